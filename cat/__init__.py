@@ -1,0 +1,1 @@
+"""The adaptive testing engine: banks, designs, and the compiled step that runs a test."""

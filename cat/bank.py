@@ -1,0 +1,216 @@
+"""An item bank: what is known of each item, in the order that the bank lists them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cat.arrays import Flags, Floats, Ints, read_only
+from cat.errors import InputError, Problem, refuse, suggest
+
+MOST_ITEMS = 1_000_000
+MOST_STEPS = 100
+# Far beyond any real item, and small enough that exp() of what the engine sums stays finite.
+LARGEST_DIFFICULTY = 30.0
+LARGEST_THRESHOLD_SUM = 250.0
+
+
+class Status(StrEnum):
+    """Whether an item is in use or, for the last three, why it has no estimate."""
+
+    ACTIVE = "active"
+    PRETEST = "pretest"
+    RETIRED = "retired"
+    ALL_CORRECT = "all_correct"
+    ALL_WRONG = "all_wrong"
+    UNANSWERED = "unanswered"
+
+
+class Bank:
+    """Items and their measures in logits. A bank never changes; `replace` makes another.
+
+    `steps` has a row per item, padded with NaN. A right/wrong item's only step is its difficulty,
+    and an item with no measure has none. `columns` holds every text column of the bank file by its
+    lower-case name, with "" for a blank. `places` says how a message names each row.
+    """
+
+    def __init__(
+        self,
+        ids: Sequence[str],
+        steps: ArrayLike,
+        *,
+        se: ArrayLike | None = None,
+        step_se: ArrayLike | None = None,
+        status: Sequence[str] | None = None,
+        discrimination: ArrayLike | None = None,
+        guessing: ArrayLike | None = None,
+        columns: Mapping[str, Sequence[str]] | None = None,
+        places: Sequence[str] | None = None,
+    ) -> None:
+        size = len(ids)
+        if not 0 < size <= MOST_ITEMS:
+            raise InputError(
+                Problem(f"The bank has {size:,} items.", f"Give from 1 to {MOST_ITEMS:,}.")
+            )
+        self.ids = tuple(map(str, ids))
+        self.steps = _numbers("steps", steps, (size, -1))
+        self.se = _numbers("se", se, (size,))
+        self.step_se = _numbers("step_se", step_se, self.steps.shape)
+        self.discrimination = _numbers("discrimination", discrimination, (size,), default=1.0)
+        self.guessing = _numbers("guessing", guessing, (size,), default=0.0)
+        self.status = (Status.ACTIVE,) * size if status is None else _statuses(status)
+        self.columns: Mapping[str, tuple[str, ...]] = {
+            name: tuple(cells) for name, cells in (columns or {}).items()
+        }
+        refuse(
+            Problem(f"{name} has {len(cells):,} values for {size:,} items.", "Give one per item.")
+            for name, cells in {"status": self.status, **self.columns}.items()
+            if len(cells) != size
+        )
+        refuse(
+            Problem(message, remedy, places[row] if places else f'item "{self.ids[row]}"')
+            for row, message, remedy in sorted(self._faults())
+        )
+
+    @classmethod
+    def from_difficulties(cls, difficulties: ArrayLike, ids: Sequence[str] | None = None) -> Self:
+        """Right/wrong Rasch items, named 0, 1, … unless `ids` names them."""
+        values = _numbers("difficulties", difficulties, None)
+        if values.ndim != 1:
+            raise InputError(
+                Problem(
+                    "The difficulties are not a flat list.",
+                    "Give one number per item, or use Bank.from_steps for partial credit.",
+                )
+            )
+        return cls.from_steps(values[:, None], ids)
+
+    @classmethod
+    def from_steps(
+        cls, steps: Sequence[Sequence[float]] | Floats, ids: Sequence[str] | None = None
+    ) -> Self:
+        """Partial credit items, from each one's step locations. Rows may differ in length."""
+        table: ArrayLike = steps
+        if not isinstance(steps, np.ndarray):
+            rows = [np.ravel(row).tolist() for row in steps]
+            width = max(map(len, rows), default=0)
+            table = [row + [np.nan] * (width - len(row)) for row in rows]
+        bank = cls([str(row) for row in range(len(steps))] if ids is None else ids, table)
+        refuse(
+            Problem("There is no measure.", "Give logits, such as 1.25.", f'item "{bank.ids[row]}"')
+            for row in np.flatnonzero(~bank.measured)
+        )
+        return bank
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some of the constructor's arguments changed."""
+        names = ("ids", "steps", "se", "step_se", "status", "discrimination", "guessing", "columns")
+        return type(self)(**{name: getattr(self, name) for name in names} | changes)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<Bank of {len(self):,} items, {self.usable.sum():,} in use>"
+
+    @cached_property
+    def index(self) -> Mapping[str, int]:
+        """Each id's row."""
+        return {item: row for row, item in enumerate(self.ids)}
+
+    @cached_property
+    def max_score(self) -> Ints:
+        """Each item's top score, which is its number of steps: 0 where it has no measure."""
+        return read_only((~np.isnan(self.steps)).sum(axis=1))
+
+    @cached_property
+    def difficulty(self) -> Floats:
+        """The mean of each item's steps, or NaN."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            return read_only(np.nansum(self.steps, axis=1) / self.max_score)
+
+    @cached_property
+    def measured(self) -> Flags:
+        """Which items have a measure."""
+        return read_only(self.max_score > 0)
+
+    @cached_property
+    def usable(self) -> Flags:
+        """Which items a test may select: the active ones that have a measure."""
+        return read_only(self.measured & self.has_status(Status.ACTIVE))
+
+    def has_status(self, status: Status) -> Flags:
+        """Which items have this status."""
+        return np.array([own is status for own in self.status])
+
+    def column(self, name: str) -> tuple[str, ...]:
+        """A text column, all blank if the bank lacks it."""
+        return self.columns.get(name) or ("",) * len(self)
+
+    def _faults(self) -> Iterator[tuple[int, str, str]]:
+        """The row, message and remedy of everything that would give the engine a wrong number."""
+        if len(self.index) < len(self):
+            for item, count in Counter(self.ids).items():
+                if count > 1:
+                    message = f'The id "{item}" is used {count} times.'
+                    yield self.index[item], message, "Give each item its own id."
+        given = ~np.isnan(self.steps)
+        with np.errstate(invalid="ignore", over="ignore"):
+            threshold_sums = np.cumsum(self.steps - self.difficulty[:, None], axis=1)
+        rules = [
+            (np.array([not item for item in self.ids]), "The id is blank.", "Name the item."),
+            (
+                (given[:, 1:] & ~given[:, :-1]).any(axis=1),
+                "A step is blank before a later one.",
+                "Give every step up to the item's last.",
+            ),
+            (
+                self.max_score > MOST_STEPS,
+                f"The item has more than {MOST_STEPS} steps.",
+                "Join neighbouring categories.",
+            ),
+            (
+                (self.measured & ~(np.abs(self.difficulty) <= LARGEST_DIFFICULTY))
+                | (np.abs(threshold_sums) > LARGEST_THRESHOLD_SUM).any(axis=1),
+                "The difficulty or steps are too large to be logits.",
+                f"Give logits, with the difficulty within ±{LARGEST_DIFFICULTY:g}.",
+            ),
+            (
+                (self.discrimination != 1) | (self.guessing != 0),
+                "The item is not a Rasch item.",
+                "Give a discrimination of 1 and a guessing value of 0.",
+            ),
+        ]
+        for broken, message, remedy in rules:
+            for row in np.flatnonzero(broken):
+                yield int(row), message, remedy
+
+
+def _numbers(
+    name: str, values: ArrayLike | None, shape: tuple[int, ...] | None, default: float = np.nan
+) -> Floats:
+    """A locked copy of `values` in the given shape, or else an array of the default."""
+    try:
+        if values is None and shape is not None:
+            return read_only(np.full(shape, default))
+        array = np.array(values, dtype=np.float64, order="C")
+        if shape is not None and len(array) != shape[0]:
+            raise ValueError
+        return read_only(array if shape is None else array.reshape(shape))
+    except (TypeError, ValueError):
+        remedy = "Give numbers, with one row per item."
+        raise InputError(Problem("These values do not fit the bank.", remedy, name)) from None
+
+
+def _statuses(names: Sequence[str]) -> tuple[Status, ...]:
+    known = {status.value: status for status in Status}
+    refuse(
+        Problem(f'"{name}" is not a status.', suggest(str(name), known), "status")
+        for name in dict.fromkeys(names)
+        if name not in known
+    )
+    return tuple(known[name] for name in names)

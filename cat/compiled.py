@@ -1,0 +1,67 @@
+"""How Python functions become machine code: the compiler options and the cache, set once.
+
+Kernels never allocate. Python hands them their arrays, which spares them the reference counting
+that would otherwise take most of their time.
+"""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    # Not fastmath=True, which assumes that no value is NaN or infinite.
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, and its code is kept on disk."""
+    before = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = _cache_folder(function.__module__.partition(".")[0])
+    try:
+        return cast(Function, numba.njit(function, nogil=True, cache=True, **OPTIONS))
+    finally:
+        numba.config.CACHE_DIR = before
+
+
+def inline(function: Function) -> Function:
+    """Compile a small function into each kernel that calls it. Python cannot call it."""
+    return cast(
+        Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **OPTIONS)
+    )
+
+
+def routine(function: Function) -> Function:
+    """Compile a larger or rarer function for kernels to call. Python cannot call it."""
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **OPTIONS))
+
+
+@cache
+def _cache_folder(package: str) -> str:
+    """A folder named for the sources that a package's kernels may depend on.
+
+    Numba watches only a kernel's own file, so a change to a callee or a constant elsewhere would
+    run the old code. Kernels draw on the engine and on the files of their own package that import
+    this module.
+    """
+    engine = Path(__file__).parent
+    sources = {path: path.read_bytes() for path in engine.rglob("*.py")}
+    for folder in getattr(sys.modules[package], "__path__", ()):
+        for path in Path(folder).rglob("*.py"):
+            if __name__.encode() in (text := path.read_bytes()):
+                sources[path] = text
+    digest = hashlib.sha256(b"\0".join(sources[path] for path in sorted(sources)))
+    root = os.environ.get("RASCHCAT_CACHE_DIR") or platformdirs.user_cache_dir("raschcat")
+    return str(Path(root, "kernels", digest.hexdigest()[:16]))

@@ -1,0 +1,1 @@
+"""Makes and judges item banks: file formats, questions, calibration and scoring."""

@@ -1,0 +1,1 @@
+"""Stores banks and delivers tests over HTTP."""

@@ -1,0 +1,1 @@
+"""Runs designs on simulated people."""
