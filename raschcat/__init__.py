@@ -3,9 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from raschcat.guard import refuse_hidden_packages
+
 if TYPE_CHECKING:
     from cat.bank import Bank as Bank
     from cat.errors import InputError as InputError
+
+refuse_hidden_packages()
 
 # Each name is imported on first use, so that the command line starts at once.
 _HOMES = {

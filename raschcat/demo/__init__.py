@@ -1,0 +1,1 @@
+"""The whole loop on built-in questions: pilot, calibrate, simulate, publish and take the test."""
