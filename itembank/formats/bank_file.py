@@ -1,0 +1,159 @@
+"""Bank files, and the records that stand for their rows."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cat.bank import MOST_ITEMS, Bank, Status
+from cat.errors import InputError, Problem, refuse
+from itembank.formats import bank_columns
+from itembank.formats.bank_columns import KNOWN, MEASURES, STEP_ERRORS, STEPS, TEXTS
+from itembank.formats.bank_row import BankRow, model_of
+from itembank.formats.cells import cell_text, quoted
+from itembank.formats.grid import check_limit
+from itembank.formats.table import Table, naming, parse_table, read_table, write_table
+
+
+def read_bank(path: str | Path) -> Bank:
+    """The bank in a CSV or xlsx file, with its measures and questions checked."""
+    return _from_table(read_table(path, KNOWN))
+
+
+def parse_bank(data: bytes, name: str) -> Bank:
+    """The bank in an uploaded file."""
+    return _from_table(parse_table(data, name, KNOWN))
+
+
+def write_bank(bank: Bank, path: str | Path) -> None:
+    """Write a bank as xlsx if the name ends so, and otherwise as CSV."""
+    rows = list(_rows(bank))
+    used = {"difficulty", *bank.columns}.union(*rows)
+    headers = [name for name in dict.fromkeys((*MEASURES, *TEXTS, *bank.columns)) if name in used]
+    write_table(path, headers, ([row.get(name) for name in headers] for row in rows))
+
+
+def bank_records(bank: Bank) -> list[dict[str, str]]:
+    """Each item's filled cells, by sorted name. An item's record depends on no other item."""
+    return [{name: cell_text(row[name]) for name in sorted(row)} for row in _rows(bank)]
+
+
+def bank_from_records(records: Iterable[Mapping[str, str]]) -> Bank:
+    """The bank that `bank_records` describes."""
+    rows = [BankRow(record) for record in records]
+    names = dict.fromkeys(name for row in rows for name in row.cells)
+    return _bank(rows, names, [f"row {row}" for row in range(1, len(rows) + 1)])
+
+
+def _rows(bank: Bank) -> Iterator[dict[str, str | float]]:
+    for row, item in enumerate(bank.ids):
+        top = int(bank.max_score[row])
+        status = bank.status[row]
+        if not top and status is Status.ACTIVE:
+            status = Status.UNANSWERED
+        cells: dict[str, str | float] = {name: texts[row] for name, texts in bank.columns.items()}
+        cells |= {"id": item, "status": status.value, "se": float(bank.se[row])}
+        steps = bank.steps[row, :top].tolist()
+        if top:
+            cells["difficulty"] = math.fsum(steps) / top
+        if top > 1:
+            cells.update(zip(STEPS, steps, strict=False))
+            cells.update(zip(STEP_ERRORS, bank.step_se[row, :top].tolist(), strict=False))
+        slope, floor = float(bank.discrimination[row]), float(bank.guessing[row])
+        if (model := model_of(slope, floor, top)) != "rasch":
+            cells |= {"model": model, "discrimination": slope, "guessing": floor}
+        yield {name: value for name, value in cells.items() if value == value and value != ""}
+
+
+def _from_table(table: Table) -> Bank:
+    with naming(table.source):
+        check_limit(len(table), MOST_ITEMS, "items")
+        headers = list(table.headers)
+        names = [bank_columns.bank_name(header) for header in headers]
+        if not names[0] and "id" not in names:
+            names[0] = headers[0] = "id"
+        problems = list(bank_columns.header_problems(headers))
+        if "id" not in names:
+            refuse(problems)
+        columns = {name: table.column(column) for column, name in enumerate(names) if name}
+        rows = [
+            BankRow(dict(zip(columns, cells, strict=True)), table.dates)
+            for cells in zip(*columns.values(), strict=True)
+        ]
+        return _bank(rows, columns, [table.place(row) for row in range(len(table))], problems)
+
+
+def _bank(
+    rows: Sequence[BankRow],
+    names: Collection[str],
+    places: Sequence[str],
+    earlier: Sequence[Problem] = (),
+) -> Bank:
+    """Build the bank, or refuse with the problems of its header, its rows and its whole."""
+    ids = _checked_ids(rows, places)
+    _check_gaps(rows)
+    problems = [*earlier]
+    if not any(name in names for name in ("difficulty", "step1", "prompt", "status")):
+        remedy = 'Add a "difficulty" column, or a "prompt" column for a bank not yet calibrated.'
+        problems.append(Problem("The bank has neither measures nor questions.", remedy, "header"))
+    problems += [
+        replace(problem, place=f"{place}, {problem.place}")
+        for row, place in zip(rows, places, strict=True)
+        for problem in row.problems
+    ]
+    width = max([1, *(len(row.steps) for row in rows)])
+    try:
+        bank = Bank(
+            ids,
+            [row.steps + [math.nan] * (width - len(row.steps)) for row in rows],
+            se=[row.se for row in rows],
+            step_se=[row.step_se + [math.nan] * (width - len(row.steps)) for row in rows],
+            status=[_status(row) for row in rows],
+            discrimination=[row.discrimination for row in rows],
+            guessing=[row.guessing for row in rows],
+            columns={
+                name: [row.cells.get(name, "") for row in rows]
+                for name in names
+                if name not in MEASURES
+            },
+            places=places,
+        )
+    except InputError as error:
+        raise InputError([*problems, *error.problems]) from None
+    refuse(problems)
+    return bank
+
+
+def _status(row: BankRow) -> str:
+    if row.status in (None, Status.ACTIVE):
+        return Status.ACTIVE if row.steps else Status.UNANSWERED
+    return row.status
+
+
+def _checked_ids(rows: Sequence[BankRow], places: Sequence[str]) -> list[str]:
+    """The ids, with a stand-in for each bad one so that `Bank` does not report it again."""
+    first: dict[str, str] = {}
+    for row, place in zip(rows, places, strict=True):
+        if not row.id:
+            row.fault("id", "The id is blank.", "Name the item, or delete the row.")
+        elif row.id in first:
+            message = f"{quoted(row.id)} is already on {first[row.id]}."
+            row.fault("id", message, "Give each item its own id.")
+        first[row.id if row.id and row.id not in first else f"\0{place}"] = place
+    return list(first)
+
+
+def _check_gaps(rows: Sequence[BankRow]) -> None:
+    """Report items meant for use that lack the measure or the question that others have."""
+    any_measure = any(row.steps for row in rows)
+    in_use = [row for row in rows if row.status in (None, Status.ACTIVE)]
+    any_question = any("prompt" in row.cells for row in in_use if row.steps)
+    for row in in_use:
+        asks = "prompt" in row.cells
+        is_new_question = asks and row.status is None
+        if any_measure and not row.steps and not is_new_question:
+            remedy = 'Give its difficulty, or set its status to "pretest" or "unanswered".'
+            row.fault("difficulty", "The item is active but has no measure.", remedy)
+        elif any_question and not asks:
+            remedy = 'Write its question, or set its status to "retired".'
+            row.fault("prompt", "The item has no question, though others do.", remedy)

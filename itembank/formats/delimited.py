@@ -1,0 +1,125 @@
+"""CSV and its relatives, from bytes to a grid."""
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from cat.errors import InputError, Problem
+from itembank.formats.cells import column_name, unescape
+from itembank.formats.grid import BLANK, Grid, GridBuilder
+
+# In order of preference: a comma may be a decimal mark, and a bar may separate a list in a cell.
+SEPARATORS = "\t;,|"
+_BLOCK = 1 << 17
+_SAMPLE_ROWS = 50
+_BATCH_ROWS = 500
+_LINE = re.compile(r".*\n")
+
+
+def decode(data: bytes) -> str:
+    """The text of a file, with every line ended by a line feed."""
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError(Problem("The file is not text that we can read.", "Save it as UTF-8."))
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.endswith("\n") else text + "\n"
+
+
+def read_delimited(text: str, known: Collection[str]) -> Grid:
+    """Split text into cells. `known` holds column names that the header is likely to have."""
+    separator = max(SEPARATORS, key=lambda candidate: _evidence(text, candidate, known))
+    builder = GridBuilder()
+    blocks = _blocks(text)
+    line = 1
+    for block in blocks:
+        if not _add_plain(builder, block, separator, line):
+            rest = chain.from_iterable(map(_LINE.findall, chain([block], blocks)))
+            rows = _quoted_rows(rest, separator, line)
+            while batch := dict(islice(rows, _BATCH_ROWS)):
+                builder.add_rows(list(batch.values()), list(batch))
+        line += block.count("\n")
+    return replace(builder.finish(lambda cell: unescape(cell.strip())), separator=separator)
+
+
+def _evidence(text: str, separator: str, known: Collection[str]) -> tuple[bool, int]:
+    """Whether this separator brings out a known column name, and how many rows it splits."""
+    lines = (line for block in _blocks(text) for line in _LINE.findall(block) if line.strip())
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        split = [row for row in islice(reader, _SAMPLE_ROWS) if len(row) > 1]
+    except csv.Error:
+        return False, 0
+    return any(column_name(cell) in known for cell in set(chain(*split))), len(split)
+
+
+def _blocks(text: str) -> Iterator[str]:
+    """Whole lines, in pieces that fit the processor's cache."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _BLOCK) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _add_plain(builder: GridBuilder, block: str, separator: str, line: int) -> bool:
+    """Add a block by array operations, unless its quoting takes a real parser.
+
+    Nearly every cell of a response file is a single character, which is its own index.
+    """
+    raw = np.frombuffer(block.encode(), np.uint8)
+    ends = np.flatnonzero((raw == ord(separator)) | (raw == ord("\n")))
+    sizes = np.diff(ends, prepend=-1)  # each cell with the character that ends it
+    if '"' in block:
+        quotes = np.flatnonzero(raw == ord('"'))
+        owner = np.searchsorted(ends, quotes[::2])
+        edges = np.column_stack([ends[owner] - sizes[owner] + 1, ends[owner] - 1])
+        if not np.array_equal(quotes, edges.ravel()):
+            return False
+    cells = raw[ends - 1].astype(np.int32)
+    cells[sizes == 1] = BLANK
+    longer = np.flatnonzero(sizes > 2)
+    lengths = sizes[longer]
+    offsets = np.repeat(ends[longer] + 1 - np.cumsum(lengths), lengths)
+    text = raw[offsets + np.arange(len(offsets))].tobytes().decode()
+    cells[longer] = builder.encode(text.replace('"', "").replace(separator, "\n").split("\n")[:-1])
+    widths = np.diff(np.flatnonzero(raw[ends] == ord("\n")), prepend=-1)
+    builder.add(cells, widths, line + np.arange(len(widths)))
+    return True
+
+
+def _quoted_rows(
+    lines: Iterable[str], separator: str, first: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the line on which it starts."""
+    # The strict parser refuses a space after a closing quotation mark, which people do type.
+    space_after_quote = re.compile(rf'(?<!")" +(?=[{separator}\n])')
+    taken: list[str] = []
+
+    def remember(line: str) -> str:
+        taken.append(line)
+        return line
+
+    start = first
+    try:
+        for row in csv.reader(map(remember, lines), delimiter=separator, skipinitialspace=True):
+            if '"' in taken[0]:
+                tidy = [space_after_quote.sub('"', line) for line in taken]
+                next(csv.reader(tidy, delimiter=separator, skipinitialspace=True, strict=True))
+            yield start, row
+            start += len(taken)
+            taken.clear()
+    except csv.Error:
+        raise InputError(
+            Problem(
+                "A cell opens with a quotation mark but does not end with one, or is longer "
+                f"than {csv.field_size_limit():,} characters.",
+                'Enclose the whole cell in quotation marks, and write "" for each one inside it.',
+                f"line {start}",
+            )
+        ) from None

@@ -1,0 +1,111 @@
+"""A file's cells before any row is known to be the header, and the limits on their number."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cat.arrays import Ints
+from cat.errors import InputError, Problem
+
+MOST_BYTES = 2 * 1024**3
+MOST_CELLS = 500_000_000
+MOST_COLUMNS = 100_000
+# Uneven rows are padded with blanks, so a small file could otherwise ask for a great deal of memory.
+MOST_PADDING = 50_000_000
+
+Cells = NDArray[np.int32]
+BLANK = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Rows of cells, each an index into `texts`, so that work on text is done once per value."""
+
+    texts: Sequence[str]
+    cells: Cells
+    lines: Ints  # where each row starts in the file
+    widths: Ints  # the length of each row before it was padded
+    separator: str = ""
+    dates: frozenset[str] = frozenset()  # the texts that a workbook stores as dates
+
+
+class GridBuilder:
+    """Collects rows a batch at a time. An ASCII character's index is its code; 0 is blank."""
+
+    def __init__(self) -> None:
+        singles = ["", *map(chr, range(1, 128))]
+        self._index = defaultdict(count(len(singles)).__next__, zip(singles, count()))
+        self._cells = [np.empty(0, np.int32)]
+        self._widths = [np.empty(0, np.int64)]
+        self._lines = [np.empty(0, np.int64)]
+        self._size = 0
+
+    def encode(self, texts: Iterable[str]) -> Cells:
+        """The index of each text."""
+        return np.fromiter(map(self._index.__getitem__, texts), np.int32)
+
+    def add(self, cells: Cells, widths: ArrayLike, lines: ArrayLike) -> None:
+        """Add encoded rows, laid end to end."""
+        self._cells.append(cells)
+        self._widths.append(np.asarray(widths, np.int64))
+        self._lines.append(np.asarray(lines, np.int64))
+        self._size += len(cells)
+        check_limit(self._size, MOST_CELLS, "cells")
+        check_limit(self._widths[-1].max(initial=0), MOST_COLUMNS, "columns")
+
+    def add_rows(self, rows: Sequence[Sequence[str]], lines: ArrayLike) -> None:
+        """Add rows of text."""
+        self.add(self.encode(chain.from_iterable(rows)), list(map(len, rows)), lines)
+
+    def finish(self, clean: Callable[[str], str] = str.strip) -> Grid:
+        """The grid, with every text passed through `clean`. The builder is left empty."""
+        raw = list(self._index)
+        self._index.clear()
+        flat = np.concatenate(self._cells)
+        self._cells.clear()
+        texts = list(map(clean, raw))
+        if texts[128:] != raw[128:] or _uses_changed_single(flat, raw, texts):
+            self._index = defaultdict(count().__next__)
+            flat = self.encode(texts)[flat]
+            texts = list(self._index)
+        widths = np.concatenate(self._widths)
+        return Grid(texts, _padded(flat, widths), np.concatenate(self._lines), widths)
+
+
+def _uses_changed_single(flat: Cells, raw: Sequence[str], texts: Sequence[str]) -> bool:
+    """Whether a cell might hold a lone space or tab, the only single characters that change."""
+    last = max(index for index in range(128) if raw[index] != texts[index])
+    return bool(((flat > BLANK) & (flat <= last)).any())
+
+
+def _padded(flat: Cells, widths: Ints) -> Cells:
+    shape = len(widths), int(widths.max(initial=0))
+    padding = shape[0] * shape[1] - len(flat)
+    if not padding:
+        return flat.reshape(shape)
+    check_limit(padding, MOST_PADDING, "cells left off the ends of its rows")
+    cells = np.zeros(shape, np.int32)
+    cells[np.arange(shape[1]) < widths[:, None]] = flat
+    return cells
+
+
+def check_limit(size: int, most: int, unit: str) -> None:
+    """Refuse a file that is past one of the stated limits."""
+    if size > most:
+        remedy = "Leave out the rows and columns that are not needed."
+        raise InputError(Problem(f"The file has more than {most:,} {unit}.", remedy))
+
+
+def read_file(path: Path) -> bytes:
+    """The bytes of a file that is within the size limit."""
+    try:
+        check_limit(path.stat().st_size, MOST_BYTES, "bytes")
+        return path.read_bytes()
+    except OSError as error:
+        message = f"The file cannot be read: {error.strerror}."
+        raise InputError(Problem(message, "Check its name and folder.")) from None

@@ -1,0 +1,1 @@
+"""What an examinee is asked, and how the answer is scored."""

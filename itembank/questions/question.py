@@ -1,0 +1,32 @@
+"""The question that an item asks."""
+
+from collections.abc import Mapping
+
+from cat.bank import Bank
+from cat.errors import InputError, Problem, suggest
+from itembank.formats.bank_columns import OPTIONS
+from itembank.formats.cells import quoted
+from itembank.questions.kinds import Choice, Option, Question, Rating
+
+__all__ = ["Option", "Question", "question_from_cells", "question_of"]
+
+KINDS: Mapping[str, type[Question]] = {Choice.kind: Choice, Rating.kind: Rating}
+
+
+def question_of(bank: Bank, row: int) -> Question | None:
+    """An item's question, or None if it has none."""
+    cells = {name: texts[row] for name, texts in bank.columns.items() if texts[row]}
+    return question_from_cells(cells, int(bank.max_score[row]))
+
+
+def question_from_cells(cells: Mapping[str, str], max_score: int) -> Question | None:
+    """The question in a row's filled cells, or `InputError` if it could not be delivered."""
+    kind = cells.get("kind", Choice.kind).lower()
+    if kind not in KINDS:
+        message = f"Questions of the kind {quoted(kind)} cannot be delivered."
+        raise InputError(Problem(message, suggest(kind, KINDS), "kind"))
+    if "prompt" in cells:
+        return KINDS[kind](cells, max_score)
+    if not cells.keys().isdisjoint(OPTIONS):
+        raise InputError(Problem("There are options but no prompt.", "Write one.", "prompt"))
+    return None
