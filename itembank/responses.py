@@ -16,6 +16,7 @@ Codes = NDArray[np.signedinteger[Any]]
 Rows = NDArray[np.int32]
 
 MISSING = -1
+MOST_NAMED = 8
 
 
 class Answers(NamedTuple):
@@ -28,6 +29,13 @@ class Answers(NamedTuple):
     def persons(self) -> Ints:
         """The person who gave each answer."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def sums(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Each person's sum of a value that every answer has."""
+        answered = self.starts[1:] > self.starts[:-1]
+        sums = np.zeros(len(answered), np.promote_types(values.dtype, np.int64))
+        sums[answered] = np.add.reduceat(values, self.starts[:-1][answered], dtype=sums.dtype)
+        return sums
 
     def where(self, kept: NDArray[np.bool_]) -> "Answers":
         """Some of the answers, of the same persons."""
@@ -142,6 +150,12 @@ def repeated(kind: str, ids: Sequence[str]) -> Iterator[Problem]:
             if count > 1:
                 message = f'The {kind} id "{name}" is used {count:,} times.'
                 yield Problem(message, f"Give each {kind} its own id.")
+
+
+def name_some(names: Sequence[str]) -> str:
+    """The first few names, fit for a terminal, and how many more there are."""
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(n if n.isprintable() else repr(n) for n in names[:MOST_NAMED]) + more
 
 
 def _compact(codes: Codes) -> Codes:

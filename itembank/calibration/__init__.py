@@ -1,0 +1,1 @@
+"""Item measures from responses."""

@@ -1,0 +1,52 @@
+"""`raschcat score`: person measures from a bank and a response file."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from raschcat.cli.calibrate import FILE, load_responses, response_options, spare_inputs
+from raschcat.cli.output import json_option, print_json, print_table, say
+
+SHOWN_BESIDE_FILE = 10
+
+
+@click.command()
+@click.argument("bank", type=FILE)
+@click.argument("responses", type=FILE)
+@click.option("--estimator", metavar="NAME", help="ml, wle, eap or map.  [default: ml]")
+@click.option("--prior-mean", type=float, help="For eap and map.  [default: 0]")
+@click.option("--prior-sd", type=float, help="For eap and map.  [default: 1]")
+@click.option("--out", type=FILE, help="Write every person's row here, as CSV or xlsx.")
+@response_options
+@json_option
+def score(
+    bank: Path,
+    responses: Path,
+    out: Path | None,
+    missing: tuple[str, ...],
+    ignore: tuple[str, ...],
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Measure each person in RESPONSES on the items of BANK."""
+    from itembank import scoring
+    from itembank.responses import name_some
+    from itembank.formats.bank_file import read_bank
+    from itembank.formats.table import write_table
+
+    spare_inputs(out, bank, responses)
+    given = {name: value for name, value in settings.items() if value is not None}
+    measures = scoring.score(read_bank(bank), load_responses(responses, missing, ignore), **given)
+    if out:
+        write_table(out, scoring.COLUMNS, measures.rows())
+    if as_json:
+        print_json(measures.summary())
+    else:
+        rows = measures.rows()
+        title = f"{len(rows):,} persons by {measures.estimator.upper()}"
+        print_table(scoring.COLUMNS, rows[:SHOWN_BESIDE_FILE] if out else rows, title)
+    if measures.uncounted:
+        say(f"Not counted, as pretest or unmeasured: {name_some(measures.uncounted)}.")
+    if out:
+        say(f"Wrote {len(measures.ability):,} persons to {out}.")
