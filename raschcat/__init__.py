@@ -8,6 +8,10 @@ from raschcat.guard import refuse_hidden_packages
 if TYPE_CHECKING:
     from cat.bank import Bank as Bank
     from cat.errors import InputError as InputError
+    from itembank.formats.bank_file import read_bank as read_bank
+    from itembank.formats.bank_file import write_bank as write_bank
+    from itembank.formats.design_file import read_design as read_design
+    from itembank.formats.response_file import read_responses as read_responses
 
 refuse_hidden_packages()
 
@@ -15,6 +19,10 @@ refuse_hidden_packages()
 _HOMES = {
     "Bank": "cat.bank",
     "InputError": "cat.errors",
+    "read_bank": "itembank.formats.bank_file",
+    "read_design": "itembank.formats.design_file",
+    "read_responses": "itembank.formats.response_file",
+    "write_bank": "itembank.formats.bank_file",
 }
 __all__ = sorted(_HOMES)
 

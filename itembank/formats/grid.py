@@ -15,7 +15,7 @@ from cat.errors import InputError, Problem
 MOST_BYTES = 2 * 1024**3
 MOST_CELLS = 500_000_000
 MOST_COLUMNS = 100_000
-# Uneven rows are padded with blanks, so a small file could otherwise ask for a great deal of memory.
+# Uneven rows are padded with blanks, so a small file could otherwise take all the memory.
 MOST_PADDING = 50_000_000
 
 Cells = NDArray[np.int32]

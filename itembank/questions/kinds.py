@@ -111,7 +111,7 @@ class Choice(Question):
 
 
 class Rating(Question):
-    """The options score 0, 1, … in order, or stand for the item's `codes` from lowest to highest."""
+    """The options score 0, 1, … in order, or stand for the item's `codes`, lowest first."""
 
     kind = "rating"
 
