@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Indices = NDArray[np.int32]
+Bytes = NDArray[np.int8]
+Words = NDArray[np.uint64]
 Flags = NDArray[np.bool_]
 
 Scalar = TypeVar("Scalar", bound=np.generic)

@@ -5,15 +5,18 @@ that would otherwise take most of their time.
 """
 
 import hashlib
+import logging
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,10 +31,10 @@ OPTIONS = {
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and its code is kept on disk."""
-    before = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_folder(function.__module__.partition(".")[0])
+    before, folder = numba.config.CACHE_DIR, _cache_folder(function.__module__.partition(".")[0])
+    numba.config.CACHE_DIR = folder
     try:
-        return cast(Function, numba.njit(function, nogil=True, cache=True, **OPTIONS))
+        return cast(Function, numba.njit(function, nogil=True, cache=bool(folder), **OPTIONS))
     finally:
         numba.config.CACHE_DIR = before
 
@@ -50,7 +53,7 @@ def routine(function: Function) -> Function:
 
 @cache
 def _cache_folder(package: str) -> str:
-    """A folder named for the sources that a package's kernels may depend on.
+    """A folder named for the sources that a package's kernels depend on, or "" if unwritable.
 
     Numba watches only a kernel's own file, so a change to a callee or a constant elsewhere would
     run the old code. Kernels draw on the engine and on the files of their own package that import
@@ -58,10 +61,32 @@ def _cache_folder(package: str) -> str:
     """
     engine = Path(__file__).parent
     sources = {path: path.read_bytes() for path in engine.rglob("*.py")}
-    for folder in getattr(sys.modules[package], "__path__", ()):
-        for path in Path(folder).rglob("*.py"):
+    for home in getattr(sys.modules[package], "__path__", ()):
+        for path in Path(home).rglob("*.py"):
             if __name__.encode() in (text := path.read_bytes()):
                 sources[path] = text
     digest = hashlib.sha256(b"\0".join(sources[path] for path in sorted(sources)))
     root = os.environ.get("RASCHCAT_CACHE_DIR") or platformdirs.user_cache_dir("raschcat")
-    return str(Path(root, "kernels", digest.hexdigest()[:16]))
+    folder = Path(root, "kernels", digest.hexdigest()[:16])
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return str(folder) if os.access(folder, os.W_OK) else ""
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once, when a kernel is not yet on disk."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.said and compiling.data["dispatcher"].targetoptions.items() >= OPTIONS.items():
+            self.said = True
+            logging.getLogger("raschcat").warning(
+                "Compiling raschcat for this computer. It takes up to half a minute, and only once."
+            )
+
+    def on_end(self, compiled: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

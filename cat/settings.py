@@ -1,0 +1,47 @@
+"""The kinds of value that a design key can take. Each rejects with one message: its remedy."""
+
+from typing import Any
+
+from marshmallow import fields, validate
+
+_FAULTS = ("invalid", "special", "too_large", "null", "invalid_utf8")
+
+
+def number(default: float | None, low: float, high: float, about: str) -> Any:
+    """A key that takes a number from `low` to `high`."""
+    remedy = f"Give a number from {low:g} to {high:g}."
+    return _key(fields.Float, default, about, remedy, validate.Range(low, high, error=remedy))
+
+
+def whole(default: int | None, low: int, high: int, about: str) -> Any:
+    """A key that takes a whole number from `low` to `high`."""
+    remedy = f"Give a whole number from {low:,} to {high:,}."
+    return _key(_Whole, default, about, remedy, validate.Range(low, high, error=remedy))
+
+
+def choice(names: tuple[str, ...], about: str) -> Any:
+    """A key that takes one of some names, in any letter case. The first is the default."""
+    remedy = f"Use one of: {', '.join(names)}."
+    return _key(_Name, names[0], about, remedy, validate.OneOf(names, error=remedy))
+
+
+def _key(kind: Any, default: Any, about: str, remedy: str, check: validate.Validator) -> Any:
+    return kind(
+        validate=check,
+        error_messages=dict.fromkeys(_FAULTS, remedy),
+        metadata={"default": default, "description": about},
+    )
+
+
+class _Whole(fields.Integer):
+    """Takes 30, 30.0 and "30", but does not round 30.5 as its parent would."""
+
+    def _format_num(self, value: Any) -> int:
+        if not float(value).is_integer():
+            raise ValueError(value)
+        return int(float(value))
+
+
+class _Name(fields.String):
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
+        return super()._deserialize(value, *args, **kwargs).strip().lower()

@@ -1,0 +1,122 @@
+"""Turn a bank into the tables that the kernels search. Each bank is prepared once."""
+
+import math
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from cat.arrays import Floats
+from cat.bank import Bank
+from cat.compiled import kernel
+from cat.step import bits
+from cat.step.curves import information
+from cat.step.state import TIE_MARGIN, Pool
+
+_CELLS_PER_ITEM = 16  # So that few cells hold an item, and a search from the rest costs nothing.
+_MOST_CELLS = 1 << 16
+_RANKED_CELLS = 1024
+_RANKED_DEPTH = 512
+_RANKED_MARGIN = 3.0  # Logits beyond the easiest and hardest item that the rankings cover.
+
+_pools: WeakKeyDictionary[Bank, Pool] = WeakKeyDictionary()
+
+
+def pool_of(bank: Bank) -> Pool:
+    """The pool of a bank that has at least one measured item."""
+    if (pool := _pools.get(bank)) is None:
+        pool = _pools[bank] = _new_pool(bank)
+    return pool
+
+
+def _new_pool(bank: Bank) -> Pool:
+    rows = np.argsort(bank.difficulty, kind="stable")[: bank.measured.sum()]
+    difficulty, top = bank.difficulty[rows], bank.max_score[rows]
+    usable = bits.pack(bank.usable[rows])
+    pool = Pool(
+        size=len(rows),
+        row=rows,
+        usable=usable,
+        words=len(usable),
+        top=top,
+        difficulty=difficulty,
+        easiness=np.exp(-difficulty),
+        hardness=np.exp(difficulty),
+        first_weight=2 * (np.cumsum(top + 1) - (top + 1)),
+        weights=_category_weights(bank.steps[rows] - difficulty[:, None]),
+        by_distance=bool((top == 1).all()),
+    )
+    if pool.by_distance:
+        _index_by_distance(pool)
+    else:
+        _rank_by_information(pool)
+    return pool
+
+
+def _category_weights(thresholds: Floats) -> Floats:
+    upward = np.exp(-np.cumsum(np.pad(thresholds, ((0, 0), (1, 0))), axis=1))
+    both = np.hstack([upward, upward[:, ::-1]])
+    weights: Floats = both[~np.isnan(both)]
+    return weights
+
+
+def _index_by_distance(pool: Pool) -> None:
+    difficulty = pool.difficulty
+    cells = min(_CELLS_PER_ITEM * pool.size, _MOST_CELLS)
+    cells_per_logit = cells / max(difficulty[-1] - difficulty[0], 1.0)
+    cell_of_item = np.minimum((difficulty - difficulty[0]) * cells_per_logit, cells - 1).astype(int)
+    run = np.cumsum(np.diff(difficulty, prepend=difficulty[0]) > TIE_MARGIN)
+    pool.set(
+        steepness=1.0,
+        scale_start=difficulty[0],
+        cells_per_logit=cells_per_logit,
+        cells=cells,
+        first_in_cell=np.searchsorted(cell_of_item, np.arange(cells + 1)),
+        first_equal=np.searchsorted(run, run),
+        past_equal=np.searchsorted(run, run, side="right"),
+    )
+
+
+def _rank_by_information(pool: Pool) -> None:
+    """Rank the items in each cell by the most information that they can have there.
+
+    The second derivative of an item's log information is at least -¾ top², which limits how far
+    inside a cell it can rise above its values at the two edges.
+    """
+    edges, width = np.linspace(
+        pool.difficulty[0] - _RANKED_MARGIN,
+        pool.difficulty[-1] + _RANKED_MARGIN,
+        _RANKED_CELLS + 1,
+        retstep=True,
+    )
+    bulge = np.exp(3 / 32 * (pool.top * width) ** 2) + 2 * TIE_MARGIN
+    depth = min(pool.size, _RANKED_DEPTH)
+    ranked, ceiling = np.empty((_RANKED_CELLS, depth), np.int32), np.empty((_RANKED_CELLS, depth))
+    peak, batch = 0.0, max(1, 250_000 // pool.size)
+    for first in range(0, _RANKED_CELLS, batch):
+        cells = slice(first, first + batch)
+        abilities = edges[first : first + batch + 1]
+        at_edges = np.empty((len(abilities), pool.size))
+        _tabulate(pool, abilities, at_edges)
+        bound = np.maximum(at_edges[:-1], at_edges[1:]) * bulge
+        best = np.argpartition(-bound, depth - 1, axis=1)[:, :depth]
+        order = np.argsort(-np.take_along_axis(bound, best, axis=1), axis=1)
+        ranked[cells] = np.take_along_axis(best, order, axis=1)
+        ceiling[cells] = np.take_along_axis(bound, ranked[cells], axis=1)
+        peak = max(peak, at_edges.max())
+    pool.set(
+        steepness=max(2 * math.sqrt(peak), 1.0),
+        scale_start=edges[0],
+        cells_per_logit=1 / width,
+        cells=_RANKED_CELLS,
+        depth=depth,
+        ranked=ranked,
+        ceiling=ceiling,
+    )
+
+
+@kernel
+def _tabulate(pool: Pool, abilities: Floats, table: Floats) -> None:
+    for index in range(len(abilities)):
+        rise = math.exp(abilities[index])
+        for slot in range(pool.size):
+            table[index, slot] = information(pool, slot, rise, 1 / rise)

@@ -1,0 +1,115 @@
+"""Records of numbers and arrays that kernels take by reference.
+
+Numba checks and copies a tuple of arrays at every call, which costs several times a whole step of
+a test. A `Struct` is one address instead. Python reads and writes its numbers as attributes and
+sees its arrays as they are; a kernel sees each array as a bare pointer, with flat indexing, no
+length and no bounds check. With NUMBA_DISABLE_JIT=1 the same code runs on the arrays, checked.
+"""
+
+import ctypes
+import inspect
+from typing import Any, ClassVar, TypeVar, get_args
+
+import numba
+import numpy as np
+from numba import extending, types
+from numba.core import cgutils, imputils
+from numba.core.typing.templates import AttributeTemplate
+
+_NUMBERS = {
+    int: (ctypes.c_int64, types.int64),
+    float: (ctypes.c_double, types.float64),
+    bool: (ctypes.c_bool, types.boolean),
+}
+
+
+class Struct(ctypes.Structure):
+    """Subclasses annotate their fields and take the `struct` decorator. Numbers start at 0."""
+
+    _numba_type_: ClassVar[Any]
+    _dtypes: ClassVar[dict[str, Any]]
+
+    def __init__(self, **values: Any) -> None:
+        self._address = ctypes.addressof(self)
+        self.set(**values)
+
+    def set(self, **values: Any) -> None:
+        """Set fields. An array is converted to its declared type, and is kept alive."""
+        for name, value in values.items():
+            if name in self._dtypes:
+                value = np.ascontiguousarray(value, self._dtypes[name]).reshape(-1)
+                setattr(self, f"_{name}", value.ctypes.data)
+            elif isinstance(value, Struct):
+                setattr(self, f"_{name}", value._address)
+            setattr(self, name, value)
+
+
+AnyStruct = TypeVar("AnyStruct", bound=type[Struct])
+
+
+def struct(cls: AnyStruct) -> AnyStruct:
+    """Lay out a `Struct` from its annotations: int, float, bool, an array type or a `Struct`."""
+    layout: list[tuple[str, Any]] = []
+    kinds, cls._dtypes = {}, {}
+    for name, kind in inspect.get_annotations(cls).items():
+        if kind in _NUMBERS:
+            layout.append((name, _NUMBERS[kind][0]))
+            kinds[name] = _NUMBERS[kind][1]
+            continue
+        layout.append((f"_{name}", ctypes.c_void_p))
+        if hasattr(kind, "_numba_type_"):
+            kinds[name] = kind._numba_type_
+        else:
+            dtype = cls._dtypes[name] = np.dtype(get_args(get_args(kind)[1])[0])
+            kinds[name] = types.CPointer(numba.from_dtype(dtype))
+    cls._fields_ = layout
+    offsets = [getattr(cls, name).offset for name, _ in layout]
+    members = dict(zip(kinds, zip(offsets, kinds.values(), strict=True), strict=True))
+    cls._numba_type_ = _StructType(f"{cls.__module__}.{cls.__name__}", members)
+    return cls
+
+
+class _StructType(types.Type):  # type: ignore[misc]
+    def __init__(self, name: str, members: dict[str, tuple[int, Any]]) -> None:
+        self.members = members
+        super().__init__(name)
+
+
+class _Attributes(AttributeTemplate):  # type: ignore[misc]
+    key = _StructType
+
+    def generic_resolve(self, owner: _StructType, name: str) -> Any:
+        return owner.members[name][1] if name in owner.members else None
+
+
+def _place(context: Any, builder: Any, owner: _StructType, address: Any, name: str) -> Any:
+    offset, kind = owner.members[name]
+    start = builder.gep(address, [cgutils.intp_t(offset)], inbounds=True)
+    return builder.bitcast(start, context.get_data_type(kind).as_pointer())
+
+
+def _load(context: Any, builder: Any, owner: _StructType, address: Any, name: str) -> Any:
+    place = _place(context, builder, owner, address, name)
+    return context.unpack_value(builder, owner.members[name][1], place)
+
+
+def _store(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    owner, given = signature.args
+    kind = owner.members[name][1]
+    value = context.cast(builder, args[1], given, kind)
+    context.pack_value(builder, kind, value, _place(context, builder, owner, args[0], name))
+
+
+def _unbox(owner: _StructType, value: Any, call: Any) -> Any:
+    number = call.pyapi.object_getattr_string(value, "_address")
+    address = call.pyapi.long_as_voidptr(number)
+    call.pyapi.decref(number)
+    return extending.NativeValue(address)
+
+
+extending.typeof_impl.register(Struct)(lambda value, _: value._numba_type_)
+extending.register_model(_StructType)(extending.models.OpaqueModel)
+extending.infer_getattr(_Attributes)
+extending.unbox(_StructType)(_unbox)
+imputils.lower_getattr_generic(_StructType)(_load)
+imputils.lower_setattr_generic(_StructType)(_store)

@@ -1,0 +1,66 @@
+"""The result of a simulation."""
+
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cat.arrays import Ints, read_only
+from cat.batch import Rows, replay
+from cat.engine import Engine
+from cat.errors import InputError, Problem
+from cat.session import Session
+from cat.step.state import STOP_REASONS
+from simulations.summary import Tally
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Run:
+    """Arrays by examinee (`true_ability`, `ability`, `see`, `length`, `extreme`), and `exposure`,
+    the share of examinees who saw each item of the bank."""
+
+    def __init__(self, engine: Engine, seed: int, rows: Rows, given: Ints) -> None:
+        self._engine, self._rows = engine, Rows._make(map(read_only, rows))
+        self.bank, self.design, self.seed = engine.bank, engine.design, seed
+        self.true_ability, self.ability, self.see = rows.true_ability, rows.ability, rows.see
+        self.length, self.extreme = rows.length, rows.extreme
+        self.exposure = read_only(given / len(self))
+
+    def __len__(self) -> int:
+        return len(self.ability)
+
+    def __repr__(self) -> str:
+        figures = "mean length {mean_length:.1f}, RMSE {rmse:.3f}".format(**self.summary())
+        return f"<Run of {len(self):,} examinees: {figures}>"
+
+    @property
+    def stop_reason(self) -> NDArray[np.object_]:
+        """Why each examinee's test ended."""
+        return np.array(STOP_REASONS, object)[self._rows.stop_reason]
+
+    @property
+    def examinees(self) -> "pd.DataFrame":
+        """The arrays by examinee as one table."""
+        import pandas as pd
+
+        return pd.DataFrame(self._rows._asdict() | {"stop_reason": self.stop_reason})
+
+    def summary(self) -> dict[str, Any]:
+        """The figures that `raschcat simulate --json` prints."""
+        return Tally.of(self._rows).summary(self.design) | {
+            "max_exposure": float(self.exposure.max()),
+            "unused_items": int((self.exposure[self.bank.usable] == 0).sum()),
+            "design": self.design.to_dict(),
+            "seed": self.seed,
+        }
+
+    def session(self, examinee: int) -> Session:
+        """One examinee's test, replayed item by item. Examinees are numbered from 0."""
+        if not (isinstance(examinee, Integral) and -len(self) <= examinee < len(self)):
+            remedy = f"Give a number from 0 to {len(self) - 1:,}."
+            raise InputError(Problem(f"There is no examinee {examinee!r}.", remedy))
+        number = int(examinee) % len(self)
+        return replay(self._engine, self.seed, number, self.true_ability[number])

@@ -1,0 +1,89 @@
+"""Give a design to simulated people."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cat.arrays import Floats, Ints
+from cat.bank import Bank
+from cat.batch import Rows, draw_abilities, run_block
+from cat.chance import checked_seed
+from cat.design import LARGEST_ABILITY, Design
+from cat.engine import engine_for
+from cat.errors import InputError, Problem
+from simulations.run import Run
+
+DEFAULT_EXAMINEES = 10_000
+MOST_EXAMINEES = 200_000_000
+MOST_WORKERS = 1024
+BLOCK = 4096  # Examinees whom one worker takes at a time.
+
+
+def simulate(
+    bank: Bank,
+    design: Design | None = None,
+    n: int | None = None,
+    *,
+    abilities: ArrayLike | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Run:
+    """Test `n` people of standard normal ability, or one person at each of `abilities`.
+
+    The same seed gives the same rows on any number of `workers`, which is every core by default.
+    `progress` is called with the number of examinees done and their total.
+    """
+    engine, seed = engine_for(bank, design), checked_seed(seed)
+    workers = (os.cpu_count() or 1) if workers is None else _count("workers", workers, MOST_WORKERS)
+    if abilities is None:
+        n = _count("n", DEFAULT_EXAMINEES if n is None else n, MOST_EXAMINEES)
+        rows = Rows.empty(np.empty(n))
+    else:
+        rows = Rows.empty(_checked_abilities(abilities, n))
+        n = len(rows.ability)
+
+    def run(first: int) -> Ints:
+        block = rows.part(first, first + BLOCK)
+        if abilities is None:
+            draw_abilities(seed, first, block.true_ability)
+        return run_block(engine, seed, first, block)
+
+    given, firsts = np.zeros(len(bank), np.int64), range(0, n, BLOCK)
+    threads = ThreadPoolExecutor(workers)
+    try:
+        for first, counts in zip(firsts, threads.map(run, firsts), strict=True):
+            given += counts
+            if progress:
+                progress(min(first + BLOCK, n), n)
+    finally:
+        threads.shutdown(cancel_futures=True)
+    return Run(engine, seed, rows, given)
+
+
+def _count(name: str, value: object, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        remedy = f"Give a whole number from 1 to {most:,}."
+        raise InputError(Problem(f"{value!r:.40} is not allowed.", remedy, name))
+    return int(value)
+
+
+def _checked_abilities(abilities: ArrayLike, n: int | None) -> Floats:
+    remedy = f"Give a flat list of logits within ±{LARGEST_ABILITY}, one for each examinee."
+    try:
+        values = np.array(abilities, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(Problem("These are not numbers.", remedy, "abilities")) from None
+    if values.ndim != 1 or not len(values):
+        raise InputError(Problem(f"Their shape is {values.shape}.", remedy, "abilities"))
+    if len(wrong := np.flatnonzero(~(np.abs(values) <= LARGEST_ABILITY))):
+        place = f"abilities[{wrong[0]}]"
+        raise InputError(Problem(f"{values[wrong[0]]} is not an ability.", remedy, place))
+    if n is not None and n != len(values):
+        message = f"It is {n}, but there are {len(values):,} abilities."
+        raise InputError(Problem(message, "Give `n` or `abilities`, not both.", "n"))
+    return values

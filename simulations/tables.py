@@ -1,0 +1,70 @@
+"""Simulation summaries as tables, for the terminal and for reports alike."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+Summary = dict[str, Any]
+
+
+class Table(NamedTuple):
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    title: str
+
+
+_FIGURES = {
+    "Mean length": "mean_length",
+    "Mean SEE": "mean_see",
+    "2/√n": "limit",
+    "RMSE": "rmse",
+    "Bias": "bias",
+    "Coverage": "coverage",
+    "Reached target": "reached_target",
+    "Top exposure": "max_exposure",
+}
+
+
+def condition_name(summary: Summary) -> str:
+    """How a design stops, in a word or two."""
+    design = summary["design"]
+    return f"{design['length']} items" if "length" in design else f"SEE {design['see']:g}"
+
+
+def precision_table(summaries: Sequence[Summary]) -> Table:
+    """Precision against test length, with a row for each design."""
+    names = [condition_name(summary) for summary in summaries]
+    title = f"Precision against test length, for {summaries[0]['examinees']:,} simulated examinees"
+    return _table({"Stop at": names}, summaries, title)
+
+
+def band_table(summary: Summary) -> Table:
+    bands = summary["bands"]
+    labels = {
+        "True ability": [_band_name(band["from"], band["to"]) for band in bands],
+        "Examinees": [band["examinees"] for band in bands],
+    }
+    return _table(labels, bands, f"By ability, stopping at {condition_name(summary)}")
+
+
+def stop_table(summaries: Sequence[Summary]) -> Table:
+    reasons = list(dict.fromkeys(name for each in summaries for name in each["stop_reasons"]))
+    rows = [
+        [condition_name(each), *(each["stop_reasons"].get(name, 0) for name in reasons)]
+        for each in summaries
+    ]
+    return Table(["Stop at", *reasons], rows, "Why tests ended")
+
+
+def _table(labels: dict[str, list[Any]], figures: Sequence[Summary], title: str) -> Table:
+    columns = labels | {
+        header: [each[key] for each in figures]
+        for header, key in _FIGURES.items()
+        if figures[0].get(key) is not None
+    }
+    return Table(list(columns), list(zip(*columns.values(), strict=True)), title)
+
+
+def _band_name(low: float | None, high: float | None) -> str:
+    if low is None:
+        return f"below {high:g}"
+    return f"{low:g} and up" if high is None else f"{low:g} to {high:g}"
