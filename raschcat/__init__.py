@@ -7,21 +7,29 @@ from raschcat.guard import refuse_hidden_packages
 
 if TYPE_CHECKING:
     from cat.bank import Bank as Bank
+    from cat.design import Design as Design
     from cat.errors import InputError as InputError
+    from cat.session import Session as Session
     from itembank.formats.bank_file import read_bank as read_bank
     from itembank.formats.bank_file import write_bank as write_bank
     from itembank.formats.design_file import read_design as read_design
     from itembank.formats.response_file import read_responses as read_responses
+    from simulations.run import Run as Run
+    from simulations.simulate import simulate as simulate
 
 refuse_hidden_packages()
 
 # Each name is imported on first use, so that the command line starts at once.
 _HOMES = {
     "Bank": "cat.bank",
+    "Design": "cat.design",
     "InputError": "cat.errors",
+    "Run": "simulations.run",
+    "Session": "cat.session",
     "read_bank": "itembank.formats.bank_file",
     "read_design": "itembank.formats.design_file",
     "read_responses": "itembank.formats.response_file",
+    "simulate": "simulations.simulate",
     "write_bank": "itembank.formats.bank_file",
 }
 __all__ = sorted(_HOMES)
