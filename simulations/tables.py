@@ -1,16 +1,11 @@
 """Simulation summaries as tables, for the terminal and for reports alike."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from itembank.reports.table import Table
 
 Summary = dict[str, Any]
-
-
-class Table(NamedTuple):
-    headers: Sequence[str]
-    rows: Sequence[Sequence[Any]]
-    title: str
-
 
 _FIGURES = {
     "Mean length": "mean_length",
@@ -22,6 +17,12 @@ _FIGURES = {
     "Reached target": "reached_target",
     "Top exposure": "max_exposure",
 }
+
+
+def summary_tables(summaries: Sequence[Summary]) -> list[Table]:
+    """What to show of one design, or of several that stop differently."""
+    bands = [band_table(summaries[0])] if len(summaries) == 1 else []
+    return [precision_table(summaries), *bands, stop_table(summaries)]
 
 
 def condition_name(summary: Summary) -> str:
@@ -40,7 +41,7 @@ def precision_table(summaries: Sequence[Summary]) -> Table:
 def band_table(summary: Summary) -> Table:
     bands = summary["bands"]
     labels = {
-        "True ability": [_band_name(band["from"], band["to"]) for band in bands],
+        "True ability": [band_name(band) for band in bands],
         "Examinees": [band["examinees"] for band in bands],
     }
     return _table(labels, bands, f"By ability, stopping at {condition_name(summary)}")
@@ -64,7 +65,8 @@ def _table(labels: dict[str, list[Any]], figures: Sequence[Summary], title: str)
     return Table(list(columns), list(zip(*columns.values(), strict=True)), title)
 
 
-def _band_name(low: float | None, high: float | None) -> str:
+def band_name(band: Summary) -> str:
+    low, high = band["from"], band["to"]
     if low is None:
         return f"below {high:g}"
     return f"{low:g} and up" if high is None else f"{low:g} to {high:g}"

@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from itembank.reports.table import shown
+
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON document instead of a table."
 )
@@ -53,13 +55,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:z.3f}" if math.isfinite(value) else "-"
-    if isinstance(value, int):
-        return f"{value:,}"
-    text = "-" if value is None else str(value)
+    text = shown(value)
     # An id from a file must not steer the terminal.
     return text if text.isprintable() else repr(text)[1:-1]
 

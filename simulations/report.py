@@ -1,0 +1,38 @@
+"""The page that `raschcat simulate --report` writes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cat.bank import Bank
+from itembank.reports.page import Picture, write_page
+from simulations.figures import band_figure, precision_figure
+from simulations.tables import Summary, band_table, precision_table, stop_table
+
+
+def write_report(path: str | Path, source: str, bank: Bank, summaries: Sequence[Summary]) -> None:
+    """Report on designs that differ only in how they stop, tried on the bank from `source`."""
+    first = summaries[0]
+    shared = ", ".join(
+        f"{key} = {value}"
+        for key, value in first["design"].items()
+        if all(summary["design"].get(key) == value for summary in summaries)
+    )
+    parts = [
+        f"{first['examinees']:,} simulated people of standard normal ability were tested on "
+        f"{bank.usable.sum():,} items, with seed {first['seed']}. Design: {shared}.",
+        Picture(
+            precision_figure(summaries),
+            "The SEE is the error that the test reports, and the RMSE is the error that it really "
+            "makes. The line is the least SEE that n right/wrong items can give; partial credit "
+            "items can pass it.",
+        ),
+        precision_table(summaries),
+        stop_table(summaries),
+        Picture(
+            band_figure(summaries),
+            "Tests grow longer or less exact where the bank is thin. The outer bands hold few "
+            "people, so their figures are rough.",
+        ),
+        *map(band_table, summaries),
+    ]
+    write_page(path, f"Simulation of {Path(source).name}", parts)
