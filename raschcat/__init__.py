@@ -10,10 +10,15 @@ if TYPE_CHECKING:
     from cat.design import Design as Design
     from cat.errors import InputError as InputError
     from cat.session import Session as Session
+    from itembank.calibration.calibrate import calibrate as calibrate
+    from itembank.calibration.result import Calibration as Calibration
     from itembank.formats.bank_file import read_bank as read_bank
     from itembank.formats.bank_file import write_bank as write_bank
     from itembank.formats.design_file import read_design as read_design
     from itembank.formats.response_file import read_responses as read_responses
+    from itembank.responses import Responses as Responses
+    from itembank.scoring import PersonMeasures as PersonMeasures
+    from itembank.scoring import score as score
     from simulations.run import Run as Run
     from simulations.simulate import simulate as simulate
 
@@ -22,13 +27,18 @@ refuse_hidden_packages()
 # Each name is imported on first use, so that the command line starts at once.
 _HOMES = {
     "Bank": "cat.bank",
+    "Calibration": "itembank.calibration.result",
     "Design": "cat.design",
     "InputError": "cat.errors",
+    "PersonMeasures": "itembank.scoring",
+    "Responses": "itembank.responses",
     "Run": "simulations.run",
     "Session": "cat.session",
+    "calibrate": "itembank.calibration.calibrate",
     "read_bank": "itembank.formats.bank_file",
     "read_design": "itembank.formats.design_file",
     "read_responses": "itembank.formats.response_file",
+    "score": "itembank.scoring",
     "simulate": "simulations.simulate",
     "write_bank": "itembank.formats.bank_file",
 }

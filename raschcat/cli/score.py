@@ -31,13 +31,14 @@ def score(
 ) -> None:
     """Measure each person in RESPONSES on the items of BANK."""
     from itembank import scoring
-    from itembank.responses import name_some
     from itembank.formats.bank_file import read_bank
     from itembank.formats.table import write_table
+    from itembank.responses import name_some
 
     spare_inputs(out, bank, responses)
-    given = {name: value for name, value in settings.items() if value is not None}
-    measures = scoring.score(read_bank(bank), load_responses(responses, missing, ignore), **given)
+    measures = scoring.score(
+        read_bank(bank), load_responses(responses, missing, ignore), **settings
+    )
     if out:
         write_table(out, scoring.COLUMNS, measures.rows())
     if as_json:

@@ -1,0 +1,158 @@
+"""From responses to item measures: read the codes, check the design, fit, and fix the scale."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
+
+from cat.arrays import Flags, read_only
+from cat.bank import Bank, Status
+from cat.errors import InputError, Problem, refuse, suggest
+from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
+from itembank.calibration.cml import EMPTY_COUNT, fit_cml
+from itembank.calibration.collection import looks_adaptive, unlinked_subsets
+from itembank.calibration.joining import CHOSEN, scale_origin
+from itembank.calibration.result import Calibration
+from itembank.calibration.scores import Scores, read_scores
+from itembank.calibration.statistics import Statistics, informative_statistics, is_complete
+from itembank.inputs import as_responses
+from itembank.responses import Responses, name_some
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# With fewer steps than this, the threads of linear algebra spend longer waiting than they save.
+THREADS_FROM = 3000
+_libraries = cache(ThreadpoolController)
+
+
+def calibrate(
+    data: "Responses | pd.DataFrame | ArrayLike",
+    *,
+    model: str | None = None,
+    method: str | None = None,
+    collected: str | None = None,
+    bank: Bank | None = None,
+) -> Calibration:
+    """Estimate item measures and their standard errors.
+
+    `data` has a row per person and a column per item, with NaN for no answer. `model` is "rasch" or
+    "pcm", and follows the number of codes if left out. `collected` is "fixed" if the items that a
+    person got did not depend on their answers, else "adaptive". `bank` supplies questions,
+    attributes and codes and, if it has measures, the scale; otherwise the mean difficulty is 0.
+    """
+    settings = [("model", model, MODELS), ("method", method, METHODS)]
+    refuse(
+        Problem(f'"{value}" is not known.', suggest(str(value), known), name)
+        for name, value, known in [*settings, ("collected", collected, COLLECTIONS)]
+        if value is not None and value not in known
+    )
+    if not isinstance(bank, Bank | None):
+        raise InputError(Problem("This is not a bank.", "Read one with read_bank.", "bank"))
+    responses = as_responses(data)
+    source = responses.source
+    if not len(responses) or not responses.item_ids:
+        raise InputError(Problem("There are no answers.", "Give a row per person."), source)
+    scores = read_scores(responses, bank)
+    refuse(_unsuited(scores, model, collected), source)
+    statistics = informative_statistics(scores)
+    if not statistics.counts.any():
+        message = "No one did well on one item and less well on another, so none can be compared."
+        raise InputError(Problem(message, "Give more persons' answers to several items."), source)
+    refuse(unlinked_subsets(scores, statistics), source)
+
+    estimated = statistics.items
+    origin, mean = scale_origin(responses.item_ids, estimated, bank)
+    with _libraries().limit(limits=1 if scores.tops.sum() < THREADS_FROM else None):
+        estimates = fit_cml(statistics, scores.tops)
+        steps, step_se, se = estimates.centred(origin)
+    notes = list(_notes(scores, statistics, collected))
+    if origin is not estimated:
+        notes.append(
+            f"The measures are on the bank's scale: the {origin.sum():,} items that it had "
+            f"measured keep their mean difficulty of {mean:z.3f}."
+        )
+    return Calibration(
+        model=model or ("pcm" if scores.tops.max() > 1 else "rasch"),
+        method="cml",
+        steps=read_only(steps + mean),
+        step_se=read_only(step_se),
+        se=read_only(se),
+        status=_statuses(scores, estimated, bank),
+        log_likelihood=estimates.log_likelihood,
+        iterations=estimates.iterations,
+        informative_persons=int(np.count_nonzero(statistics.persons)),
+        notes=tuple(notes),
+        scores=scores,
+        base=bank,
+    )
+
+
+def _unsuited(scores: Scores, model: str | None, collected: str | None) -> Iterator[Problem]:
+    """Why the model or the method would give wrong numbers for these answers."""
+    if model == "rasch" and (scores.tops > 1).any():
+        message = f"These items have more than two categories: {_named(scores, scores.tops > 1)}."
+        yield Problem(message, "Use the model pcm, or correct their codes.")
+    why = "CML gives wrong measures when a person's answers decide which items they get."
+    if collected == "adaptive":
+        yield Problem(why, "Calibrate on answers to fixed or randomly drawn forms.")
+    elif collected is None and not is_complete(scores) and looks_adaptive(scores):
+        yield Problem(
+            "These answers seem to come from an adaptive test: people got many different sets of "
+            f"items, and their shares right are much alike. {why}",
+            'If items did not depend on answers, give --collected fixed (collected="fixed").',
+        )
+
+
+def _statuses(scores: Scores, estimated: Flags, bank: Bank | None) -> tuple[Status, ...]:
+    status = [Status.ACTIVE] * len(estimated)
+    for item in np.flatnonzero(~estimated):
+        counts = scores.counts[item]
+        if not counts.any():
+            status[item] = Status.UNANSWERED
+        else:  # an item that only extreme persons tell apart goes with most of its answers
+            status[item] = Status.ALL_CORRECT if counts.argmax() else Status.ALL_WRONG
+    if bank is None:
+        return tuple(status)
+    before = (bank.status[bank.index[item]] for item in scores.responses.item_ids)
+    return tuple(old if old in CHOSEN else new for old, new in zip(before, status, strict=True))
+
+
+def _notes(scores: Scores, statistics: Statistics, collected: str | None) -> Iterator[str]:
+    """Everything that was decided or set aside, in words."""
+    ids, estimated = scores.responses.item_ids, statistics.items
+    if scores.origin:
+        yield "No answer is 0, so the file is coded from 1: code 1 scores 0, 2 scores 1, and so on."
+    if 0 < 2 * (scores.tops > 1).sum() < (scores.tops == 1).sum():
+        yield (
+            "Most items are right/wrong, but these have more codes and get partial credit: "
+            f"{_named(scores, scores.tops > 1)}."
+        )
+    answered = scores.counts.sum(axis=1) > 0
+    if not answered.all():
+        yield f"No estimate, because no one answered: {_named(scores, ~answered)}."
+    if (alike := answered & ~estimated).any():
+        yield (
+            "No estimate, because everyone got the same score, extreme persons aside: "
+            f"{_named(scores, alike)}."
+        )
+    wanted = np.arange(scores.counts.shape[1]) <= scores.tops[:, None]
+    empty = np.argwhere(wanted & estimated[:, None] & (statistics.counts == 0))
+    if len(empty):
+        yield (
+            "Some categories are empty, extreme persons aside: "
+            f"{name_some([f'score {k} of {ids[item]}' for item, k in empty])}. Nothing is "
+            f"renumbered. The steps beside them are rough: they expect {EMPTY_COUNT} answers there."
+        )
+    if collected is None and not is_complete(scores):
+        yield (
+            "People answered different items. These measures hold only if no one was routed to "
+            "items by their earlier answers."
+        )
+
+
+def _named(scores: Scores, items: Flags) -> str:
+    return name_some([scores.responses.item_ids[item] for item in np.flatnonzero(items)])

@@ -1,0 +1,183 @@
+"""Conditional maximum likelihood: item parameters that owe nothing to who was tested."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from cat.arrays import Flags, Floats, Ints
+from cat.errors import InputError, Problem
+from itembank.calibration.conditional import accumulate, make_work
+from itembank.calibration.estimates import Estimates
+from itembank.calibration.statistics import Statistics
+
+MOST_PARAMETERS = 12_000
+MOST_ITERATIONS = 60
+LONGEST_MOVE = 3.0
+SLOW = 0.6
+# The fit ends with a Newton step below this many logits, which leaves an error of about its square.
+TOLERANCE = 1e-4
+# Past this, the likelihood is flat in some direction and only rounding error says otherwise.
+LARGEST_SE = 1e3
+# Answers that the model is made to expect in a category that has none.
+EMPTY_COUNT = 0.3
+FAINT = 30.0
+FURTHEST_EMPTY = 10.0
+
+
+class Point(NamedTuple):
+    """The likelihood and its derivatives by the log-weights, at one place."""
+
+    log_likelihood: float
+    expected: Floats  # [item, category]
+    blocks: Floats  # [item, category, category]: each item's own information
+    information: Floats  # among all free parameters, below the diagonal; empty unless asked for
+
+
+class Likelihood:
+    """The conditional likelihood, as a function of the log-weights of the `live` categories."""
+
+    def __init__(self, statistics: Statistics, live: Flags) -> None:
+        self.counts, self.cells, self.live = statistics.counts, statistics.cells, live
+        self.tops = np.where(live, np.arange(live.shape[1]), 0).max(axis=1)
+        # Only ratios of an item's weights matter, so its commonest category is held fixed.
+        self.free = live.copy()
+        self.free[np.arange(len(live)), self.counts.argmax(axis=1)] = False
+        self.size = int(self.free.sum())
+        if self.size > MOST_PARAMETERS:
+            message = f"There are {self.size:,} steps to estimate."
+            raise InputError(Problem(message, f"Calibrate at most {MOST_PARAMETERS:,} at a time."))
+        self.index = np.where(self.free, np.cumsum(self.free).reshape(live.shape) - 1, -1)
+        self.pairs = self.free[:, :, None] & self.free[:, None, :]
+        self.identity = np.eye(live.shape[1])
+        self.abilities = np.zeros(len(self.cells.scores))
+        self.work = make_work(self.cells, live.shape[1], self.size)
+
+    def at(self, log_weights: Floats, *, full: bool) -> Point:
+        """Evaluate. The full information costs a few times as much as all the rest."""
+        logs = np.where(self.live, log_weights, -1e300)
+        logs -= logs.max(axis=1, keepdims=True)
+        expected, products = np.zeros(logs.shape), np.zeros(self.pairs.shape)
+        information = np.zeros((self.size, self.size) if full else (0, 0))
+        log_gamma = accumulate(
+            self.cells,
+            np.exp(logs),
+            self.tops,
+            self.abilities,
+            self.work,
+            expected,
+            products,
+            self.index,
+            information,
+        )
+        products = np.maximum(products, products.transpose(0, 2, 1))
+        blocks = expected[:, :, None] * self.identity - products
+        # Probabilities sum to 1, so the covariances of category 0 follow from the others.
+        blocks[:, 1:, 0] = -blocks[:, 1:, 1:].sum(axis=2)
+        blocks[:, 0, :] = -blocks[:, 1:, :].sum(axis=1)
+        if full:
+            item, row, column = np.nonzero(self.pairs)
+            information[self.index[item, row], self.index[item, column]] = blocks[item, row, column]
+        return Point(float((self.counts * logs).sum() - log_gamma), expected, blocks, information)
+
+    def step_by_item(self, point: Point) -> Floats:
+        """The Newton step of each item as if the others stood still."""
+        blocks = np.where(self.pairs, point.blocks + 1e-9 * self.identity, self.identity)
+        gradient = np.where(self.free, self.counts - point.expected, 0.0)
+        return np.linalg.solve(blocks, gradient[:, :, None])[:, :, 0]
+
+    def factorize(self, point: Point) -> Floats:
+        """The Cholesky factor of the information, which it overwrites, with one parameter held.
+
+        Moving every item together changes nothing, so the information is singular until one
+        parameter is tied down. Which one has no effect on any difference between measures.
+        """
+        held = point.information.diagonal().argmax()
+        point.information[held, held] *= 2
+        factor, failed = lapack.dpotrf(point.information.T, overwrite_a=True, clean=False)
+        if failed or not factor.diagonal().min() > 1 / LARGEST_SE:
+            raise _no_maximum()
+        return np.asarray(factor)
+
+    def newton_step(self, point: Point, factor: Floats) -> Floats:
+        """The Newton step of all parameters together."""
+        step = np.zeros(self.free.shape)
+        step[self.free] = lapack.dpotrs(factor, (self.counts - point.expected)[self.free])[0]
+        return step
+
+
+def fit_cml(statistics: Statistics, tops: Ints) -> Estimates:
+    """Estimate categories 0 to tops[i] of each item that the statistics say anything about."""
+    counts = statistics.counts
+    used = counts > 0
+    tops = np.where(statistics.items, tops, 0)
+    likelihood = Likelihood(statistics, used)
+    log_weights, factor, log_likelihood, iterations = _maximize(
+        likelihood, np.log(np.maximum(counts, 1.0))
+    )
+    wanted = (np.arange(counts.shape[1]) <= tops[:, None]) & (tops[:, None] > 0)
+    if (wanted & ~used).any():
+        likelihood = Likelihood(statistics, wanted)
+        log_weights, factor = _place_empty_categories(likelihood, log_weights)
+    covariance = np.asarray(lapack.dpotri(factor, overwrite_c=True)[0]).T
+    return Estimates(log_weights, tops, likelihood.index, covariance, log_likelihood, iterations)
+
+
+def _maximize(likelihood: Likelihood, log_weights: Floats) -> tuple[Floats, Floats, float, int]:
+    """Climb by cheap steps for as long as they shrink fast, and then by Newton's method."""
+    full, last_move = False, np.inf
+    point = likelihood.at(log_weights, full=False)
+    for iteration in range(1, MOST_ITERATIONS + 1):
+        if full:
+            factor = likelihood.factorize(point)
+            step = likelihood.newton_step(point, factor)
+        else:
+            step = likelihood.step_by_item(point)
+        move = float(np.abs(step).max())
+        if full and move < TOLERANCE:
+            gain = ((likelihood.counts - point.expected) * step).sum() / 2
+            return log_weights + step, factor, point.log_likelihood + float(gain), iteration
+        shrinkage = move / last_move
+        next_move = move * shrinkage if iteration > 1 else move
+        full = full or (shrinkage > SLOW and iteration > 3) or next_move < TOLERANCE / 2
+        last_move = move
+        step *= LONGEST_MOVE / max(move, LONGEST_MOVE)
+        floor = point.log_likelihood - 1e-9 * (1 + abs(point.log_likelihood))
+        for _ in range(MOST_ITERATIONS):
+            if (point := likelihood.at(log_weights + step, full=full)).log_likelihood >= floor:
+                break
+            step /= 2
+        log_weights = log_weights + step
+    raise _no_maximum()
+
+
+def _place_empty_categories(likelihood: Likelihood, fitted: Floats) -> tuple[Floats, Floats]:
+    """Give each empty category the weight at which it expects EMPTY_COUNT answers.
+
+    Its true estimate is a weight of 0, which no finite step can express. The expected count of a
+    faint category is proportional to its weight, so one trial finds the answer.
+    """
+    empty = likelihood.live & (likelihood.counts == 0)
+    log_weights, categories = fitted.copy(), np.arange(fitted.shape[1])
+    for item in np.flatnonzero(empty.any(axis=1)):
+        used = np.flatnonzero(likelihood.counts[item])
+        slope = (fitted[item, used[-1]] - fitted[item, used[0]]) / (used[-1] - used[0])
+        level = np.interp(categories, used, fitted[item, used] - slope * used)
+        log_weights[item] = level + slope * categories
+    expected = likelihood.at(log_weights - FAINT * empty, full=False).expected[empty]
+    change = np.log(EMPTY_COUNT / np.maximum(expected, 1e-300)) - FAINT
+    # In a handful of answers a category may be out of everyone's reach, whatever its weight.
+    log_weights[empty] += np.where(change > FURTHEST_EMPTY, 0.0, change)
+    point = likelihood.at(log_weights, full=True)
+    places = likelihood.index[empty]
+    point.information[places, places] = np.maximum(point.information[places, places], EMPTY_COUNT)
+    return log_weights, likelihood.factorize(point)
+
+
+def _no_maximum() -> InputError:
+    return InputError(
+        Problem(
+            "The fit did not converge: these answers leave some step with no finite measure.",
+            "Collect more answers, or join the rarely used categories with their neighbours.",
+        )
+    )

@@ -1,0 +1,54 @@
+"""What a method of estimation returns, and how that becomes steps and errors on a chosen scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import blas
+
+from cat.arrays import Flags, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Item parameters on an arbitrary origin. P(k) is proportional to exp(kθ + log_weights[i, k]).
+
+    `tops` is each item's top score, or 0 where it has no estimate. `covariance` is that of the
+    free log-weights, below the diagonal. index[i, k] is a log-weight's place there, or -1.
+    """
+
+    log_weights: Floats
+    tops: Ints
+    index: Ints
+    covariance: Floats
+    log_likelihood: float
+    iterations: int
+
+    def centred(self, origin: Flags) -> tuple[Floats, Floats, Floats]:
+        """Steps, their SEs and the difficulties' SEs, with the `origin` items averaging 0."""
+        items = np.arange(len(self.tops))[:, None]
+        tops = np.maximum(self.tops, 1)[:, None]
+        upper = np.arange(1, self.index.shape[1])[None, :]
+        is_step = upper <= self.tops[:, None]
+        steps = np.where(is_step, self.log_weights[:, :-1] - self.log_weights[:, 1:], np.nan)
+        steps -= (np.nansum(steps, axis=1) / tops[:, 0])[origin].mean()
+
+        # A step or a difficulty is the difference of two log-weights, over their distance. Place
+        # -1 stands for those that are held fixed, so each vector has a spare 0 at its end.
+        bottom, top = self.index[:, :1], self.index[items, tops]
+        shares = origin[:, None] / (tops * origin.sum())
+        mean = np.zeros(len(self.covariance) + 1)
+        mean[bottom] += shares
+        mean[top] -= shares
+        with_mean = np.append(blas.dsymv(1.0, self.covariance.T, mean[:-1]), 0.0)
+
+        def error(low: Ints, high: Ints, distance: Ints | int) -> Floats:
+            own = self._entry(low, low) + self._entry(high, high) - 2 * self._entry(high, low)
+            shared = (with_mean[low] - with_mean[high]) / distance
+            variance = own / distance**2 - 2 * shared + mean @ with_mean
+            return np.asarray(np.sqrt(np.maximum(variance, 0.0)))
+
+        step_se = np.where(is_step, error(self.index[:, :-1], self.index[:, 1:], 1), np.nan)
+        return steps, step_se, np.where(self.tops > 0, error(bottom, top, tops)[:, 0], np.nan)
+
+    def _entry(self, row: Ints, column: Ints) -> Floats:
+        return np.where((row >= 0) & (column >= 0), self.covariance[row, column], 0.0)

@@ -1,0 +1,109 @@
+"""Person measures from their answers to items whose measures are known."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cat.arrays import Flags, Floats, Ints, read_only
+from cat.bank import Bank, Status
+from cat.design import Design
+from cat.errors import InputError, Problem
+from cat.scoring import measure
+from itembank import coding
+from itembank.inputs import as_responses
+from itembank.responses import Responses
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMNS = ("id", "answers", "score", "max_score", "ability", "see", "extreme")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PersonMeasures:
+    """Arrays by person. `ability` and `see` are logits, and NaN for someone with no answer.
+
+    `answers`, `score` and `max_score` cover the items that count. `uncounted` names the others
+    that were answered: pretest items, and items with no measure.
+    """
+
+    estimator: str
+    ability: Floats
+    see: Floats
+    extreme: Flags
+    answers: Ints
+    score: Ints
+    max_score: Ints
+    uncounted: tuple[str, ...]
+    responses: Responses
+
+    @property
+    def person_ids(self) -> tuple[str, ...]:
+        """Each person's id."""
+        return self.responses.person_ids
+
+    @cached_property
+    def persons(self) -> "pd.DataFrame":
+        """A row per person."""
+        import pandas as pd
+
+        return pd.DataFrame({"id": self.person_ids} | {n: getattr(self, n) for n in COLUMNS[1:]})
+
+    def rows(self) -> list[tuple[Any, ...]]:
+        """Each person's COLUMNS, as plain Python values."""
+        numbers = (getattr(self, name).tolist() for name in COLUMNS[1:])
+        return list(zip(self.person_ids, *numbers, strict=True))
+
+    def summary(self) -> dict[str, Any]:
+        """The document that `raschcat score --json` prints."""
+        persons = [dict(zip(COLUMNS, row, strict=True)) for row in self.rows()]
+        return {"estimator": self.estimator, "uncounted": list(self.uncounted), "persons": persons}
+
+    def __repr__(self) -> str:
+        return f"<Measures of {len(self.ability):,} persons by {self.estimator.upper()}>"
+
+
+def score(
+    bank: Bank,
+    responses: "Responses | pd.DataFrame | ArrayLike",
+    *,
+    estimator: str | None = None,
+    prior_mean: float | None = None,
+    prior_sd: float | None = None,
+) -> PersonMeasures:
+    """Measure each person, with the estimator and prior that a `Design` with these keys has.
+
+    Items are matched to the bank by id; an array has no ids, so it needs a column per bank item,
+    in the bank's order. Codes are read as the bank's `codes` column says, or else as scores.
+    """
+    if not isinstance(bank, Bank):
+        raise InputError(Problem("This is not a bank.", "Read one with read_bank.", "bank"))
+    settings = {"estimator": estimator, "prior_mean": prior_mean, "prior_sd": prior_sd}
+    design = Design(**{name: value for name, value in settings.items() if value is not None})
+    given = as_responses(responses, bank.ids)
+    rows = coding.bank_rows(given, bank)
+    counted = (bank.measured & ~bank.has_status(Status.PRETEST))[rows]
+    if not counted.any():
+        message = "None of these items counts: each is a pretest item or has no measure."
+        raise InputError(Problem(message, "Calibrate the bank first."), given.source)
+
+    keys = {item: key for item, key in coding.declared_keys(bank, rows).items() if counted[item]}
+    counts = coding.count_codes(given.cells, len(rows))
+    answers = coding.apply_keys(given, keys, counts).answers
+    answers = answers.where(counted[answers.items])
+    items, scores = rows.astype(np.int32)[answers.items], answers.codes.astype(np.int8)
+    measures = measure(bank, answers.starts, items, scores, design)
+    return PersonMeasures(
+        estimator=design.estimator,
+        ability=read_only(measures.ability),
+        see=read_only(measures.see),
+        extreme=read_only(measures.extreme),
+        answers=read_only(np.diff(answers.starts)),
+        score=read_only(answers.sums(scores)),
+        max_score=read_only(answers.sums(bank.max_score[items])),
+        uncounted=tuple(given.item_ids[i] for i in np.flatnonzero(~counted & counts.any(axis=1))),
+        responses=given,
+    )
