@@ -1,11 +1,50 @@
-"""`raschcat demo`: the whole loop on built-in questions."""
+"""`raschcat demo`."""
+
+import signal
+import tempfile
+from contextlib import suppress
+from pathlib import Path
 
 import click
 
+# Windows has no SIGHUP, which tells of a closed terminal.
+STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
 
 @click.command()
-def demo() -> None:
-    """Run the whole loop on built-in questions."""
-    from raschcat.demo import steps
+@click.option("--exit", "then_exit", is_flag=True, help="Stop after the scripted test.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    help="The port to serve on.  [default: any free one]",
+)
+def demo(then_exit: bool, port: int) -> None:
+    """Run the whole loop on built-in questions.
 
-    steps.calibrate_pilot()
+    It simulates a pilot, calibrates, compares precision with test length, publishes a test and has
+    a scripted examinee take it over HTTP. Then it keeps serving, from a temporary folder.
+    """
+    click.echo("raschcat: from a pilot's answers to a live adaptive test, in five steps.")
+
+    from raschcat.demo import steps
+    from server.client import Client
+    from server.local import running_server
+
+    # Each unwinds as Ctrl+C does, which stops the server and removes the folder.
+    for stop in STOP_SIGNALS:
+        signal.signal(stop, signal.default_int_handler)
+    with tempfile.TemporaryDirectory(prefix="raschcat-demo-") as name:
+        folder = Path(name)
+        bank = steps.calibrate(folder, steps.run_pilot(folder))
+        steps.compare_lengths(bank)
+        with running_server(folder, port=port) as server:
+            client = Client(server.url, server.key)
+            steps.publish(folder, client)
+            steps.examine(bank, client)
+            if then_exit:
+                return
+            with suppress(KeyboardInterrupt):
+                steps.invite(folder, client)
+                status = server.process.wait()
+                raise click.ClickException(f"The server stopped, with status {status}.")

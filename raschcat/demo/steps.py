@@ -1,20 +1,146 @@
-"""The demo's steps, in the order of the work."""
+"""The demo's steps in the order of the work. Each does its job and tells of it."""
 
+import shlex
+import textwrap
 from pathlib import Path
 
 import click
 import numpy as np
-import pandas as pd
-from scipy.special import expit
 
 import raschcat as rc
+from raschcat.cli.output import print_table
+from raschcat.demo import pilot
+from raschcat.demo.examinee import Answered, take_test
+from server.client import Client
+from server.folder import DataFolder
+from server.upload import publish_file
+from simulations.tables import precision_table
 
-QUESTIONS = Path(__file__).with_name("questions.csv")
+SEED = 1
+TEST = "demo"
+TARGETS = (0.5, 0.4, 0.3, 0.2)
+MOST_ITEMS = 200
+PUBLISHED_TARGET = 0.4
+SCRIPTED_ABILITY = 1.0
+ANSWERS_SHOWN = 6
+PILOT_FILE, BANK_FILE = "pilot.csv", "bank.csv"
 
 
-def calibrate_pilot() -> None:
-    """Simulate answers to the built-in questions, and calibrate them."""
-    intended = pd.read_csv(QUESTIONS)["intended_difficulty"].to_numpy()
-    random = np.random.default_rng(1)
-    chance = expit(random.normal(size=(2000, 1)) - intended)
-    click.echo(rc.calibrate((random.random(chance.shape) < chance).astype(float)))
+def run_pilot(folder: Path) -> rc.Bank:
+    """Write the pilot's responses, and return the questions."""
+    _heading("1. Pilot (simulated)")
+    questions = rc.read_bank(pilot.QUESTIONS)
+    pilot.simulate_pilot(questions, SEED).to_csv(folder / PILOT_FILE, float_format="%d")
+    *areas, last_area = dict.fromkeys(questions.column("content"))
+    _tell(
+        f"The bank has {len(questions)} questions on {', '.join(areas)} and {last_area}. "
+        f"{pilot.PEOPLE:,} simulated people answer {pilot.QUESTIONS_EACH} each, drawn at random. "
+        "No real person took part: the answers follow model-labelled guesses at how hard each "
+        "question is."
+    )
+    return questions
+
+
+def calibrate(folder: Path, questions: rc.Bank) -> rc.Bank:
+    """Write the bank that the pilot's responses give, and return it."""
+    _heading("2. Calibrate")
+    fit = rc.calibrate(rc.read_responses(folder / PILOT_FILE), bank=questions, collected="fixed")
+    bank = fit.bank
+    rc.write_bank(bank, folder / BANK_FILE)
+    agreement = np.corrcoef(bank.difficulty, pilot.intended_difficulty(bank))[0, 1]
+    _tell(
+        "From the answers alone, conditional maximum likelihood finds each question's difficulty "
+        f"in logits. The estimates correlate {agreement:.3f} with the values behind the pilot.\n"
+    )
+    order = np.argsort(bank.difficulty)
+    places = {"Easiest": order[0], "Middle": order[len(order) // 2], "Hardest": order[-1]}
+    print_table(
+        ["", "Difficulty", "SE", "Question"],
+        [
+            [place, bank.difficulty[row], bank.se[row], _prompt(bank, row)]
+            for place, row in places.items()
+        ],
+    )
+    return bank
+
+
+def compare_lengths(bank: rc.Bank) -> None:
+    _heading("3. Simulate")
+    designs = [rc.Design(see=see, max_items=MOST_ITEMS) for see in TARGETS]
+    summaries = [rc.simulate(bank, design, seed=SEED).summary() for design in designs]
+    print_table(*precision_table(summaries))
+    click.echo()
+    _tell(
+        "A test stops once the standard error of its estimate (SEE) is small enough. No n "
+        "right/wrong questions can beat 2/√n, so half the error takes four times the questions."
+    )
+
+
+def publish(folder: Path, client: Client) -> None:
+    design = rc.Design(see=PUBLISHED_TARGET)
+    publish_file(client, folder / BANK_FILE, design, TEST)
+    _heading("4. Publish")
+    _tell(f'A server at {client.url} now gives the test "{TEST}", which stops at SEE {design.see}.')
+
+
+def examine(bank: rc.Bank, client: Client) -> None:
+    _heading("5. Take the test")
+    _tell(
+        f"A scripted examinee of ability {SCRIPTED_ABILITY} answers over HTTP. "
+        "Each question is chosen to suit the estimate so far.\n"
+    )
+    answers = list(take_test(client, TEST, bank, SCRIPTED_ABILITY, SEED))
+    rows = [[number, *_answer_cells(bank, answer)] for number, answer in enumerate(answers, 1)]
+    print_table(
+        ["#", "Question", "Difficulty", "Answer", "Ability", "SEE"],
+        rows[:ANSWERS_SHOWN] + rows[ANSWERS_SHOWN:][-1:],
+    )
+    end = answers[-1].session
+    _tell(
+        f"\nThe test stopped for {end['stop_reason']} after {len(answers)} questions, "
+        f"with an estimate of {end['ability']:.2f} ± {end['see']:.2f}."
+    )
+
+
+def invite(folder: Path, client: Client) -> None:
+    """Start a session for the reader, and print commands that work as they are."""
+    session = client.call("POST", f"/tests/{TEST}/sessions", {"examinee": "you"})
+    api = f"{client.url}/api/v1"
+    curl = 'curl -H "Authorization: Bearer $KEY"'
+    own_session = f"{api}/sessions/{session['id']}"
+    _heading("Your turn")
+    click.echo(f"""\
+Explore the API at {client.url}/docs, or take the test from another terminal:
+
+  cd {shlex.quote(str(folder))}; KEY=$(cat {DataFolder(folder).admin_key.name})
+  SESSION={own_session}
+  # Read your first question, answer it, and see everyone's results.
+  {curl} $SESSION
+  {curl} -X PUT $SESSION/answers/1 \\
+    -H "Content-Type: application/json" -d '{{"response": "A"}}'
+  {curl} {api}/tests/{TEST}/results.csv
+
+There, try `raschcat calibrate {PILOT_FILE}` and `raschcat simulate {BANK_FILE}` too.
+Ctrl+C stops the server and removes the folder.""")
+
+
+def _answer_cells(bank: rc.Bank, answer: Answered) -> list[object]:
+    return [
+        _prompt(bank, answer.row),
+        bank.difficulty[answer.row],
+        "right" if answer.right else "wrong",
+        answer.session["ability"],
+        answer.session["see"],
+    ]
+
+
+def _prompt(bank: rc.Bank, row: int) -> str:
+    return textwrap.shorten(bank.column("prompt")[row].replace("**", '"'), 58, placeholder=" …")
+
+
+def _heading(title: str) -> None:
+    click.secho(f"\n{title}", bold=True, fg="cyan")
+
+
+def _tell(text: str) -> None:
+    click.echo("\n".join(textwrap.fill(line, 96) for line in text.split("\n")))
