@@ -26,8 +26,8 @@ _BY_LETTERS = {name.replace("_", ""): name for name in KNOWN}
 # Other programs' names for our columns. Beside our own, they are only attributes.
 _SYNONYMS = {
     "id": r"item|item_?(id|name)|name",
-    "difficulty": r"b|diff|measure|logits?|location|delta|beta|(item_)?difficulty_logits?",
-    "se": r"s_e_?|std_?err(or)?|standard_error|(se_)difficulty|difficulty_se",
+    "difficulty": r"b|diff|measure|logits?|location|delta|beta|item_difficulty|difficulty_logits?",
+    "se": r"s_e_?|std_?err(or)?|standard_error|se_difficulty|difficulty_se",
     "step1": r"steps|(threshold|tau|deltaj?|b|d)_?\d+|thresholds",
     "discrimination": r"a|a1|alpha|slope|disc|discr|discrim",
     "guessing": r"c|g|guess|(lower_)?asymptote",

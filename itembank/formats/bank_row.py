@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Collection, Mapping
-from decimal import Decimal
 
 from cat.bank import Status
 from cat.errors import InputError, Problem, suggest
@@ -51,7 +50,7 @@ class BankRow:
         self.step_se = [
             self._numbers.get(name, math.nan) for name in STEP_ERRORS[: len(self.steps)]
         ]
-        self.se = self._numbers.get("se", math.nan)
+        self.se = self._numbers.get("se", self.step_se[0] if len(self.steps) == 1 else math.nan)
         self.discrimination = self._numbers.get("discrimination", 1.0)
         self.guessing = self._numbers.get("guessing", 0.0)
         self.status = self._keyword("status", _STATUSES)
@@ -101,8 +100,9 @@ class BankRow:
 
     def _rounding(self, name: str) -> float:
         """Half a unit in the last digit of a number."""
-        exponent = int(Decimal(repr(self._numbers[name])).as_tuple().exponent)
-        return min(0.5 * 10.0**exponent, _MOST_ROUNDING) + _LEAST_ROUNDING
+        decimals = re.search(r"[.,](\d+)", self.cells[name])
+        digits = len(decimals[1]) if decimals else 0
+        return min(0.5 * 0.1**digits, _MOST_ROUNDING) + _LEAST_ROUNDING
 
     def _keyword(self, name: str, choices: Collection[str]) -> str | None:
         if name not in self.cells:

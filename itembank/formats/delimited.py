@@ -1,6 +1,7 @@
 """CSV and its relatives, from bytes to a grid."""
 
 import csv
+import math
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -11,10 +12,11 @@ from charset_normalizer import from_bytes
 
 from cat.errors import InputError, Problem
 from itembank.formats.cells import column_name, unescape
-from itembank.formats.grid import BLANK, Grid, GridBuilder
+from itembank.formats.grid import BLANK, MOST_CHARACTERS, Grid, GridBuilder
 
 # In order of preference: a comma may be a decimal mark, and a bar may separate a list in a cell.
 SEPARATORS = "\t;,|"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 1 << 17
 _SAMPLE_ROWS = 50
 _BATCH_ROWS = 500
@@ -23,7 +25,9 @@ _LINE = re.compile(r".*\n")
 
 def decode(data: bytes) -> str:
     """The text of a file, with every line ended by a line feed."""
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # Formulas look like noise to the library's own ranking, so any encoding that decodes will do.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(Problem("The file is not text that we can read.", "Save it as UTF-8."))
     if "\r" in text:
@@ -44,7 +48,8 @@ def read_delimited(text: str, known: Collection[str]) -> Grid:
             while batch := dict(islice(rows, _BATCH_ROWS)):
                 builder.add_rows(list(batch.values()), list(batch))
         line += block.count("\n")
-    return replace(builder.finish(lambda cell: unescape(cell.strip())), separator=separator)
+    clean = (lambda cell: unescape(cell.strip()).strip()) if "'" in text else str.strip
+    return replace(builder.finish(clean), separator=separator)
 
 
 def _evidence(text: str, separator: str, known: Collection[str]) -> tuple[bool, int]:
@@ -74,14 +79,14 @@ def _add_plain(builder: GridBuilder, block: str, separator: str, line: int) -> b
     """
     raw = np.frombuffer(block.encode(), np.uint8)
     ends = np.flatnonzero((raw == ord(separator)) | (raw == ord("\n")))
-    sizes = np.diff(ends, prepend=-1)  # each cell with the character that ends it
+    sizes = np.ediff1d(ends, to_begin=ends[0] + 1)  # each cell with the character that ends it
     if '"' in block:
         quotes = np.flatnonzero(raw == ord('"'))
         owner = np.searchsorted(ends, quotes[::2])
         edges = np.column_stack([ends[owner] - sizes[owner] + 1, ends[owner] - 1])
         if not np.array_equal(quotes, edges.ravel()):
             return False
-    cells = raw[ends - 1].astype(np.int32)
+    cells = builder.encode_characters(raw[ends - 1])
     cells[sizes == 1] = BLANK
     longer = np.flatnonzero(sizes > 2)
     lengths = sizes[longer]
@@ -118,7 +123,7 @@ def _quoted_rows(
         raise InputError(
             Problem(
                 "A cell opens with a quotation mark but does not end with one, or is longer "
-                f"than {csv.field_size_limit():,} characters.",
+                f"than {MOST_CHARACTERS:,} characters.",
                 'Enclose the whole cell in quotation marks, and write "" for each one inside it.',
                 f"line {start}",
             )

@@ -1,33 +1,36 @@
 """A DataFrame as a table, so that it is read by the same rules as a file."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+import pandas as pd
 
 from cat.errors import InputError, Problem
 from itembank.formats.cells import cell_text
 from itembank.formats.grid import GridBuilder
 from itembank.formats.table import Table
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-
-def frame_table(frame: "pd.DataFrame") -> Table:
+def frame_table(frame: pd.DataFrame) -> Table:
     """The frame's columns, with rows counted from 0. Each level of its index is a column too."""
     if frame.empty:
         raise InputError(Problem("The table is empty.", "Give at least one row and column."))
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
-    if len(levels) == 1 and levels[0].name is None and not levels[0].is_unique:
-        levels = []  # left over from joining frames, and no one's id
+    # Row numbers are no one's id, whether plain or left repeating after frames were joined.
+    if frame.index.names == [None] and (
+        frame.index.equals(pd.RangeIndex(len(frame))) or not frame.index.is_unique
+    ):
+        levels = []
     columns = [*levels, *(column for _, column in frame.items())]
     builder = GridBuilder()
     for column in columns:
-        index, values = column.factorize()
+        try:
+            index, values = column.factorize()
+        except TypeError:
+            raise InputError(Problem("A cell holds a collection.", "Give one value.")) from None
         # A missing value's index is -1, which picks the blank at the end.
         cells = builder.encode([*map(cell_text, values.tolist()), ""])[index]
-        builder.add(cells, np.ones(len(cells)), np.arange(len(cells)))
+        builder.add(cells, np.ones(len(cells)), [])
     grid = builder.finish()
-    headers = ["" if column.name is None else str(column.name).strip() for column in columns]
+    names = [*(level.name for level in levels), *frame.columns]
+    headers = ["" if name is None else str(name).strip() for name in names]
     by_row = grid.cells.reshape(len(columns), len(frame)).T
     return Table("", headers, grid.texts, by_row, np.arange(len(frame)), unit="row")

@@ -1,5 +1,6 @@
 """A file's cells before any row is known to be the header, and the limits on their number."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -15,11 +16,13 @@ from cat.errors import InputError, Problem
 MOST_BYTES = 2 * 1024**3
 MOST_CELLS = 500_000_000
 MOST_COLUMNS = 100_000
+MOST_CHARACTERS = 131_072
 # Uneven rows are padded with blanks, so a small file could otherwise take all the memory.
 MOST_PADDING = 50_000_000
 
 Cells = NDArray[np.int32]
 BLANK = 0
+_SPACE = ord(" ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,52 +38,46 @@ class Grid:
 
 
 class GridBuilder:
-    """Collects rows a batch at a time. An ASCII character's index is its code; 0 is blank."""
+    """Collects rows a batch at a time, and gives each distinct text an index."""
 
     def __init__(self) -> None:
-        singles = ["", *map(chr, range(1, 128))]
+        singles = ["", *map(chr, range(_SPACE + 1, 128))]
         self._index = defaultdict(count(len(singles)).__next__, zip(singles, count()))
-        self._cells = [np.empty(0, np.int32)]
-        self._widths = [np.empty(0, np.int64)]
-        self._lines = [np.empty(0, np.int64)]
-        self._size = 0
+        self._cells, self._widths, self._lines = array("i"), array("q"), array("q")
 
     def encode(self, texts: Iterable[str]) -> Cells:
         """The index of each text."""
         return np.fromiter(map(self._index.__getitem__, texts), np.int32)
 
+    def encode_characters(self, characters: NDArray[np.uint8]) -> Cells:
+        """The index of each ASCII character. A space or control character is blank."""
+        return np.maximum(characters.astype(np.int32) - _SPACE, BLANK)
+
     def add(self, cells: Cells, widths: ArrayLike, lines: ArrayLike) -> None:
         """Add encoded rows, laid end to end."""
-        self._cells.append(cells)
-        self._widths.append(np.asarray(widths, np.int64))
-        self._lines.append(np.asarray(lines, np.int64))
-        self._size += len(cells)
-        check_limit(self._size, MOST_CELLS, "cells")
-        check_limit(self._widths[-1].max(initial=0), MOST_COLUMNS, "columns")
+        sizes = np.asarray(widths, np.int64)
+        check_limit(sizes.max(initial=0), MOST_COLUMNS, "columns")
+        check_limit(len(self._cells) + len(cells), MOST_CELLS, "cells")
+        self._cells.frombytes(cells.tobytes())
+        self._widths.frombytes(sizes.tobytes())
+        self._lines.frombytes(np.asarray(lines, np.int64).tobytes())
 
     def add_rows(self, rows: Sequence[Sequence[str]], lines: ArrayLike) -> None:
         """Add rows of text."""
         self.add(self.encode(chain.from_iterable(rows)), list(map(len, rows)), lines)
 
     def finish(self, clean: Callable[[str], str] = str.strip) -> Grid:
-        """The grid, with every text passed through `clean`. The builder is left empty."""
+        """The grid, with every text passed through `clean`. The builder is then spent."""
         raw = list(self._index)
-        self._index.clear()
-        flat = np.concatenate(self._cells)
-        self._cells.clear()
+        self._index = defaultdict(count().__next__)
+        check_limit(max(map(len, raw)), MOST_CHARACTERS, "characters in one cell")
+        flat = np.frombuffer(self._cells, np.int32)
         texts = list(map(clean, raw))
-        if texts[128:] != raw[128:] or _uses_changed_single(flat, raw, texts):
-            self._index = defaultdict(count().__next__)
+        if texts != raw:
             flat = self.encode(texts)[flat]
             texts = list(self._index)
-        widths = np.concatenate(self._widths)
-        return Grid(texts, _padded(flat, widths), np.concatenate(self._lines), widths)
-
-
-def _uses_changed_single(flat: Cells, raw: Sequence[str], texts: Sequence[str]) -> bool:
-    """Whether a cell might hold a lone space or tab, the only single characters that change."""
-    last = max(index for index in range(128) if raw[index] != texts[index])
-    return bool(((flat > BLANK) & (flat <= last)).any())
+        widths = np.frombuffer(self._widths, np.int64)
+        return Grid(texts, _padded(flat, widths), np.frombuffer(self._lines, np.int64), widths)
 
 
 def _padded(flat: Cells, widths: Ints) -> Cells:
@@ -97,7 +94,7 @@ def _padded(flat: Cells, widths: Ints) -> Cells:
 def check_limit(size: int, most: int, unit: str) -> None:
     """Refuse a file that is past one of the stated limits."""
     if size > most:
-        remedy = "Leave out the rows and columns that are not needed."
+        remedy = "Leave out what is not needed."
         raise InputError(Problem(f"The file has more than {most:,} {unit}.", remedy))
 
 

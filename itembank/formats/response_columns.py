@@ -28,6 +28,8 @@ ABOUT_PERSONS = frozenset(
         *("group", "cohort", "condition", "treatment", "wave", "year", "education", "region"),
         *("school", "class", "grade", "site", "booklet", "form", "version", "rater"),
         *("total", "total_score", "raw_score", "score", "sum", "weight", "time", "duration"),
+        *("first_name", "last_name", "surname", "email", "date", "timestamp"),
+        *("note", "notes", "comment", "comments", "remark", "remarks"),
     }
 )
 

@@ -11,7 +11,6 @@ from cat.arrays import Ints
 from cat.errors import InputError, Problem, refuse, suggest
 from itembank.formats.cells import cell_text, column_name, is_missing, parse_number, quoted
 from itembank.formats.codes import parse_code
-from itembank.formats.frame import frame_table
 from itembank.formats.grid import BLANK, Cells
 from itembank.formats.response_columns import (
     ABOUT_PERSONS,
@@ -55,6 +54,8 @@ def parse_responses(
 
 def responses_from_frame(frame: "pd.DataFrame") -> Responses:
     """The responses in a DataFrame that is laid out like a response file."""
+    from itembank.formats.frame import frame_table
+
     return _responses(frame_table(frame), (), ())
 
 
@@ -107,7 +108,7 @@ def _wide(table: Table, columns: Sequence[int], missing: Sequence[str]) -> Respo
             f"column {table.headers[column]}",
         )
         for column in others
-        if table.names[column] in ABOUT_PERSONS
+        if table.names[column] in ABOUT_PERSONS and (_codes(table, [column], missing) >= 0).any()
     ]
     if not items:
         remedy = "Give a column per item, separated by commas, semicolons or tabs."
@@ -148,7 +149,7 @@ def _holds_ids(table: Table, column: int, missing: Sequence[str]) -> bool:
     if 2 * distinct <= len(table):
         return False
     is_text = _codes(table, [column], missing) == _NOT_A_CODE
-    return distinct > _MOST_CODES_OF_AN_ITEM or bool(is_text.all())
+    return distinct > _MOST_CODES_OF_AN_ITEM or bool(is_text.mean() >= 0.5)
 
 
 def _codes(table: Table, columns: Sequence[int], missing: Sequence[str]) -> NDArray[np.int16]:
@@ -179,7 +180,7 @@ def _code_problems(
     table: Table, columns: Sequence[int], codes: NDArray[np.int16]
 ) -> Iterator[Problem]:
     """The first few different cells in each column that are not codes."""
-    for position in np.flatnonzero(codes.min(axis=0) == _NOT_A_CODE):
+    for position in np.flatnonzero(codes.min(axis=0) == _NOT_A_CODE).tolist():
         column = columns[position]
         rows = np.flatnonzero(codes[:, position] == _NOT_A_CODE)
         _, firsts, counts = np.unique(

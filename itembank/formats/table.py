@@ -19,6 +19,7 @@ from itembank.formats.writing import csv_lines, write_table
 __all__ = ["Table", "csv_lines", "naming", "parse_table", "read_table", "write_table"]
 
 _HEADER_WITHIN_ROWS = 20
+_TOTALS = frozenset({"total", "totals", "grand_total", "column_total"})
 _ZIP = b"PK\x03\x04"
 _OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
@@ -98,24 +99,28 @@ def _table(content: bytes | str, source: str, known: Collection[str]) -> Table:
     if grid is None or not grid.cells.any():
         raise InputError(Problem("The file is empty.", "Give a header row, then the data."))
     rows = np.flatnonzero(grid.cells.any(axis=1))
-    top, _ = _find_header(grid, known)
+    top, recognised = _find_header(grid, known)
     rows = rows[rows > top]
     if not rows.size:
         raise InputError(Problem("There are no rows under the header.", "Add the data."))
     unbroken = rows[-1] - rows[0] + 1 == len(rows)
     cells = grid.cells[rows[0] : rows[-1] + 1] if unbroken else grid.cells[rows]
     header = grid.cells[top]
-    filled = cells.any(axis=0)
-    # R's write.table leaves out the header of its row names. With commas, one cell too many on
-    # each row could as well be a decimal comma.
-    if grid.separator != "," and filled[-1] and (grid.widths[rows] == grid.widths[top] + 1).all():
+    filled = cells.max(axis=0) != BLANK
+    one_longer = filled[-1] and (grid.widths[rows] == grid.widths[top] + 1).all()
+    if one_longer and (not recognised or _starts_with_row_numbers(grid, cells)):
         header = np.roll(header, 1)
     if not (kept := filled | (header != BLANK)).all():
         header, cells = header[kept], cells[:, kept]
     headers = [grid.texts[index] for index in header]
     table = Table(source, headers, grid.texts, cells, grid.lines[rows], grid.dates)
-    refuse(_header_problems(table, int(grid.lines[top])))
+    refuse([*_header_problems(table, int(grid.lines[top])), *_total_problems(table)])
     return table
+
+
+def _starts_with_row_numbers(grid: Grid, cells: Cells) -> bool:
+    """R's write.table gives them no header. With commas, the extra cell may be a decimal part."""
+    return grid.separator != "," and all(grid.texts[index].isdigit() for index in cells[:, 0])
 
 
 def _choose_sheet(data: bytes, known: Collection[str]) -> Grid | None:
@@ -161,3 +166,11 @@ def _header_problems(table: Table, line: int) -> Iterator[Problem]:
                 "that holds the separator, such as a number with a decimal comma.",
                 table.place(row),
             )
+
+
+def _total_problems(table: Table) -> Iterator[Problem]:
+    last = len(table) - 1
+    label = table.text(last, int(np.flatnonzero(table.cells[last])[0]))
+    if column_name(label.rstrip(":")) in _TOTALS:
+        message = f"The last row is labelled {quoted(label)}, and would be read as data."
+        yield Problem(message, "Delete the row, or rename it.", table.place(last))

@@ -10,31 +10,32 @@ from dataclasses import replace
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from cat.errors import InputError, Problem
-from itembank.formats.cells import cell_text
+from cat.errors import InputError, Problem, refuse
+from itembank.formats.cells import cell_text, is_missing
 from itembank.formats.grid import Grid, GridBuilder, check_limit
 
 MOST_UNPACKED_BYTES = 1024**3
 MOST_SHEET_CELLS = 30_000_000
 
 _FILLED_CELL = re.compile(rb"<(?:\w+:)?c [^<>]*?\br=[\"']([A-Z]+)(\d{1,10})[^<>]*(?<!/)>")
+_VALUE = re.compile(rb"(?:<f[^<>]*>(?:[^<]*</f>)?)?<v>(#[A-Z0-9/_!?]{1,20})<")
 _DATES = (datetime.date, datetime.time, datetime.timedelta)
 
 
 def read_sheets(data: bytes) -> Iterator[Grid]:
     """The visible sheets of an xlsx workbook, in order."""
     try:
-        _check_size(data)
+        _check_cells(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                yield _grid(book.get_sheet_by_name(sheet.name))
+                yield _grid(book.get_sheet_by_name(sheet.name, load_merged_cells=False))
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError):
         message = "The file is not an xlsx workbook, or is damaged."
         raise InputError(Problem(message, "Save it again, as xlsx or CSV.")) from None
 
 
-def _check_size(data: bytes) -> None:
+def _check_cells(data: bytes) -> None:
     """A sheet is loaded as a full rectangle, so one far cell can take all the memory there is."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
@@ -43,11 +44,26 @@ def _check_size(data: bytes) -> None:
         check_limit(sum(part.file_size for part in parts), MOST_UNPACKED_BYTES, "bytes unpacked")
         for part in parts:
             rows, letters = set(), set()
-            for cell in _FILLED_CELL.finditer(archive.read(part)):
+            xml = archive.read(part)
+            for cell in _FILLED_CELL.finditer(xml):
                 letters.add(cell[1])
                 rows.add(cell[2])
             size = max(map(int, rows), default=0) * max(map(_column_number, letters), default=0)
             check_limit(size, MOST_SHEET_CELLS, "cells up to the last filled one of a sheet")
+            if b't="e"' in xml:
+                refuse(_formula_errors(xml))
+
+
+def _formula_errors(xml: bytes) -> Iterator[Problem]:
+    """Cells such as #DIV/0!, which would be loaded as blanks. #N/A does mean a blank."""
+    for cell in _FILLED_CELL.finditer(xml):
+        if b't="e"' in cell[0] and (value := _VALUE.match(xml, cell.end())):
+            error = value[1].decode()
+            if not is_missing(error):
+                message = f"A formula gives the error {error}."
+                yield Problem(
+                    message, "Correct or clear it.", f"cell {(cell[1] + cell[2]).decode()}"
+                )
 
 
 def _column_number(letters: bytes) -> int:

@@ -87,8 +87,10 @@ def _write_workbook(file: BinaryIO, rows: Rows, name: str) -> None:
             for column, value in enumerate(values):
                 if isinstance(value, Real) and not isinstance(value, bool) and isfinite(value):
                     failed = sheet.write_number(row, column, _Exact(value))
+                elif (text := cell_text(value)).startswith("<r>"):
+                    # As one string, XlsxWriter would take this for its own markup.
+                    failed = sheet.write_rich_string(row, column, "<", "r", text[2:], as_text)
                 else:
-                    text = cell_text(value)
                     failed = text and sheet.write_string(row, column, text, as_text)
                 if failed:
                     message = "The table has more rows, columns or text than a workbook holds."

@@ -1,0 +1,112 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cat.errors import InputError
+from itembank.formats.response_file import parse_responses, read_responses, responses_from_frame
+
+EXPECTED = {("007", "A"): 1, ("007", "B"): 0, ("P2", "B"): 2}
+
+
+def parse(text, **options):
+    return parse_responses(text.encode(), "pilot.csv", **options)
+
+
+def answers(responses):
+    listed = responses.answers
+    return {
+        (responses.person_ids[person], responses.item_ids[item]): code
+        for person, item, code in zip(listed.persons(), listed.items, listed.codes, strict=True)
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"person,A,B\n007,1,0\nP2,{blank},2" for blank in ("", "NA", ".", " ")),
+        "Person ID;A;B\n007;1,0;0,0\nP2;;2,0",
+        "A,B,student\nTRUE,FALSE,007\n,2.0,P2",
+        '"","person","A","B"\n"1","007",1,0\n"2","P2",NA,2',
+        ",A,B\n007,1,0\nP2,,2",
+        "A\tB\n007\t1\t0\nP2\tNA\t2",
+        "pupil,A,B\n007,1,0\nP2,,2",
+        "id,name,A,B,Remarks\n007,Ann,1,0,late\nP2,Bo,,2,",
+        "person,item,score\n007,A,1\nP2,B,2\n007,B,0\nP2,A,NA",
+        "id,item,resp\n007,A,1\n007,B,0\nP2,B,2",
+        "examinee,response,person,item,score\nx,C,007,A,1\nx,D,007,B,0\nx,A,P2,B,2",
+    ],
+)
+def test_every_layout_gives_the_same_answers(text):
+    assert answers(parse(text)) == EXPECTED
+
+
+def test_a_file_without_persons_keeps_its_first_item():
+    assert answers(parse("A,B\n1,0\n0,")) == {("0", "A"): 1, ("0", "B"): 0, ("1", "A"): 0}
+
+
+def test_a_column_of_numbers_that_all_differ_is_an_id():
+    responses = parse("seat,A,B\n" + "".join(f"{seat},1,0\n" for seat in range(1, 30)))
+    assert responses.item_ids == ("A", "B")
+
+
+def test_declared_codes_are_missing_and_named_columns_are_left_out():
+    text = "person,Age,A,B,C\n007,9,1,0,x\nP2,8,9.0,2,-99"
+    assert answers(parse(text, missing=[9, "-99", "X"], ignore="age")) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("person,A,B\n1,1,0\n\n2,0.5,1", 'line 4, A: "0.5" is not a response code'),
+        ("person,A,B\n1,1,0\n2,1,-9", "line 3, B: .*--missing"),
+        ("person,A,B\n1,1,C\n2,0,D", "line 2, B: .*--ignore"),
+        ("person,A,sex\n1,1,0\n2,0,1", "column sex: .*--ignore"),
+        ("person,A,B\nP,1,0\nP,0,1", 'line 3, person: "P" is already on line 2'),
+        ("person,A,B\nP,1,0\n,0,1", "line 3, person: The id is blank"),
+        ("person,item,score\nP,A,1\nP,A,0", "line 3, A: .*line 2"),
+        ("person,item,points\nP,A,1", "no score column"),
+        ("1,0,1\n0,1,1", "header row"),
+        ("person A B\nP 1 0\nQ 0 1", "separated by"),
+    ],
+)
+def test_bad_responses_are_named(text, message):
+    with pytest.raises(InputError, match=f"pilot.csv: .*{message}"):
+        parse(text)
+
+
+def test_ignoring_a_column_that_is_not_there_is_refused():
+    with pytest.raises(InputError, match='Did you mean "grp"'):
+        parse("person,A,grp\nP,1,1", ignore=["grup"])
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"person": ["007", "P2"], "A": [1, np.nan], "B": ["0", "2"]}),
+        pd.DataFrame({"A": pd.array([True, None]), "B": [0, 2]}, index=["007", "P2"]),
+        pd.DataFrame({"id": ["007", "007", "P2"], "item": list("ABB"), "resp": [1, 0, 2]}),
+        pd.DataFrame(
+            {"score": [1, 0, 2]}, pd.MultiIndex.from_tuples(EXPECTED, names=["person", "item"])
+        ),
+    ],
+)
+def test_a_frame_reads_like_a_file(frame):
+    assert answers(responses_from_frame(frame)) == EXPECTED
+
+
+@given(st.lists(st.lists(st.integers(-1, 12), min_size=3, max_size=3), min_size=1, max_size=8))
+def test_wide_and_long_both_give_the_codes_written(rows):
+    cells = {(f"P{p}", f"I{i}"): code for p, row in enumerate(rows) for i, code in enumerate(row)}
+    wide = "".join(f"P{p},{','.join(map(str, row))}\n" for p, row in enumerate(rows))
+    long = "".join(f"{person},{item},{code}\n" for (person, item), code in cells.items())
+    given_answers = {cell: code for cell, code in cells.items() if code >= 0}
+    assert answers(parse("person,I0,I1,I2\n" + wide.replace("-1", ""))) == given_answers
+    assert answers(parse("person,item,score\n" + long.replace("-1", ""))) == given_answers
+
+
+@pytest.mark.parametrize("name", ["public/verbal-aggression.csv", "synthetic/booklets.csv"])
+def test_reference_files_read_as_pandas_reads_them(reference, name):
+    expected = pd.read_csv(reference / name, index_col="person").stack().dropna().to_dict()
+    assert answers(read_responses(reference / name)) == expected
