@@ -28,7 +28,7 @@ class Rows(NamedTuple):
     @classmethod
     def empty(cls, true_ability: Floats) -> Self:
         kinds = (np.float64, np.float64, np.int32, np.bool_, np.int8)
-        return cls(true_ability, *(np.empty(len(true_ability), kind) for kind in kinds))
+        return cls._make([true_ability, *(np.empty(len(true_ability), kind) for kind in kinds)])
 
     def part(self, first: int, past: int) -> "Rows":
         return Rows._make(column[first:past] for column in self)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cat.bank import Bank
-from itembank.reports.page import Picture, write_page
+from itembank.reports.page import Part, Picture, write_page
 from simulations.figures import band_figure, precision_figure
 from simulations.tables import Summary, band_table, precision_table, stop_table
 
@@ -17,7 +17,7 @@ def write_report(path: str | Path, source: str, bank: Bank, summaries: Sequence[
         for key, value in first["design"].items()
         if all(summary["design"].get(key) == value for summary in summaries)
     )
-    parts = [
+    parts: list[Part] = [
         f"{first['examinees']:,} simulated people of standard normal ability were tested on "
         f"{bank.usable.sum():,} items, with seed {first['seed']}. Design: {shared}.",
         Picture(

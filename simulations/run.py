@@ -23,7 +23,9 @@ class Run:
     the share of examinees who saw each item of the bank."""
 
     def __init__(self, engine: Engine, seed: int, rows: Rows, given: Ints) -> None:
-        self._engine, self._rows = engine, Rows._make(map(read_only, rows))
+        for column in rows:
+            np.asarray(column).flags.writeable = False
+        self._engine, self._rows = engine, rows
         self.bank, self.design, self.seed = engine.bank, engine.design, seed
         self.true_ability, self.ability, self.see = rows.true_ability, rows.ability, rows.see
         self.length, self.extreme = rows.length, rows.extreme

@@ -18,7 +18,10 @@ class Picture(NamedTuple):
     caption: str
 
 
-def write_page(path: str | Path, title: str, parts: Sequence[str | Table | Picture]) -> None:
+Part = str | Table | Picture
+
+
+def write_page(path: str | Path, title: str, parts: Sequence[Part]) -> None:
     """Write paragraphs, tables and pictures in the order given."""
     pages = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined

@@ -1,0 +1,1 @@
+"""Times raschcat beside its peers, in one run: `python -m benchmarks [GROUP ...]`."""

@@ -1,0 +1,55 @@
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+
+
+def python(code, folder, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        cwd=folder,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout), done.stderr
+
+
+def test_editing_a_callee_in_another_file_is_never_missed_by_the_cache(tmp_path):
+    package = tmp_path / "sums"
+    package.mkdir()
+    callee = "from cat.compiled import inline\n@inline\ndef part(): return {}\n"
+    (package / "caller.py").write_text(
+        "from cat.compiled import kernel\nfrom sums.callee import part\n"
+        "@kernel\ndef whole(): return part()\n"
+    )
+
+    def run(value):
+        (package / "callee.py").write_text(callee.format(value))
+        code = "from sums.caller import whole; print(whole())"
+        result, said = python(code, tmp_path, RASCHCAT_CACHE_DIR=str(tmp_path / "cache"))
+        return result, "Compiling" in said
+
+    assert [run(1), run(1), run(22)] == [(1, True), (1, False), (22, True)]
+
+
+EVERY_PATH = """
+import json, numpy as np, raschcat as rc
+rng, results = np.random.default_rng(1), []
+simple = rng.uniform(-3, 3, (128, 1)).round(1)
+for items in simple, [rng.normal(size=k % 3 + 1) for k in range(64)]:
+    for estimator in "ml", "wle", "eap", "map":
+        design = rc.Design(length=130, estimator=estimator)
+        run = rc.simulate(rc.Bank.from_steps(items), design, abilities=[-9, 0.3, 9], seed=1)
+        results += [*run.ability, *run.see, *run.exposure]
+print(json.dumps(results))
+"""
+
+
+def test_the_kernels_stay_within_their_arrays_when_run_uncompiled(tmp_path):
+    checked, _ = python(EVERY_PATH, tmp_path, NUMBA_DISABLE_JIT="1")
+    compiled, _ = python(EVERY_PATH, tmp_path)
+    np.testing.assert_allclose(checked, compiled, atol=1e-8)
