@@ -19,6 +19,15 @@ MOST_SHEET_CELLS = 30_000_000
 
 _FILLED_CELL = re.compile(rb"<(?:\w+:)?c [^<>]*?\br=[\"']([A-Z]+)(\d{1,10})[^<>]*(?<!/)>")
 _VALUE = re.compile(rb"(?:<f[^<>]*>(?:[^<]*</f>)?)?<v>(#[A-Z0-9/_!?]{1,20})<")
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
 _DATES = (datetime.date, datetime.time, datetime.timedelta)
 
 
@@ -30,7 +39,9 @@ def read_sheets(data: bytes) -> Iterator[Grid]:
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
                 yield _grid(book.get_sheet_by_name(sheet.name, load_merged_cells=False))
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError):
+    except InputError:
+        raise
+    except _DAMAGE:
         message = "The file is not an xlsx workbook, or is damaged."
         raise InputError(Problem(message, "Save it again, as xlsx or CSV.")) from None
 

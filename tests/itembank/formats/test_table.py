@@ -83,6 +83,7 @@ def test_row_numbers_without_a_header_do_not_shift_the_columns():
         ("id,a\n1,1\nTotal,1\n", 'line 3: .*"Total"'),
         (b"\x89PNG\0\0\0", "not text"),
         (b"PK\x03\x04 cut short", "damaged"),
+        pytest.param(b"PK\x03\x04" + workbook({"A1": "id"})[40:], "damaged", id="bytes lost"),
         (b"\xd0\xcf\x11\xe0", "old xls"),
         pytest.param("id" + "," * 100_000, "100,000 columns", id="columns"),
         pytest.param("id,a\n1," + "x" * 200_000, "characters in one cell", id="cell"),
