@@ -1,6 +1,6 @@
 """Responses from whatever a Python caller holds: a DataFrame, or an array with NaN for missing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -63,13 +63,20 @@ def _plain_responses(frame: "pd.DataFrame") -> Responses | None:
     if frame.index.nlevels > 1 or (frame.index.name is not None and not frame.index.is_unique):
         return None
     grid = np.empty(frame.shape[::-1], np.int8)
-    for row, (_, column) in zip(grid, frame.items(), strict=True):
-        values = column.values
+    for row, values in zip(grid, _columns(frame), strict=True):
         if not isinstance(values, np.ndarray) or values.dtype.kind not in "fiub":
             return None
         if not _encode(np.ascontiguousarray(values, np.float64), row):
             return None
     return Responses(grid, ids, frame.index)
+
+
+def _columns(frame: "pd.DataFrame") -> Iterable[Any]:
+    """Each column's values, with no copy. A frame that is one array is quicker to take whole."""
+    try:
+        return np.asarray(frame, copy=False).T
+    except ValueError:
+        return (column.values for _, column in frame.items())
 
 
 @kernel

@@ -67,7 +67,7 @@ def calibrate(
     estimated = statistics.items
     origin, mean = scale_origin(responses.item_ids, estimated, bank)
     with _libraries().limit(limits=1 if scores.tops.sum() < THREADS_FROM else None):
-        estimates = fit_cml(statistics, scores.tops)
+        estimates = fit_cml(statistics, scores)
         steps, step_se, se = estimates.centred(origin)
     notes = list(_notes(scores, statistics, collected))
     if origin is not estimated:

@@ -1,20 +1,24 @@
 """Conditional maximum likelihood: item parameters that owe nothing to who was tested."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
-from cat.arrays import Flags, Floats, Ints
+from cat.arrays import Flags, Floats
 from cat.errors import InputError, Problem
 from itembank.calibration.conditional import accumulate, make_work
 from itembank.calibration.estimates import Estimates
+from itembank.calibration.scores import Scores
 from itembank.calibration.statistics import Statistics
+from itembank.responses import name_some
 
 MOST_PARAMETERS = 12_000
 MOST_ITERATIONS = 60
+MOST_HALVINGS = 20
 LONGEST_MOVE = 3.0
-SLOW = 0.6
+MOST_CHEAP_STEPS = 15
 # The fit ends with a Newton step below this many logits, which leaves an error of about its square.
 TOLERANCE = 1e-4
 # Past this, the likelihood is flat in some direction and only rounding error says otherwise.
@@ -28,8 +32,10 @@ FURTHEST_EMPTY = 10.0
 class Point(NamedTuple):
     """The likelihood and its derivatives by the log-weights, at one place."""
 
+    log_weights: Floats
     log_likelihood: float
     expected: Floats  # [item, category]
+    gradient: Floats  # likewise, and 0 for what is held fixed
     blocks: Floats  # [item, category, category]: each item's own information
     information: Floats  # among all free parameters, below the diagonal; empty unless asked for
 
@@ -37,7 +43,8 @@ class Point(NamedTuple):
 class Likelihood:
     """The conditional likelihood, as a function of the log-weights of the `live` categories."""
 
-    def __init__(self, statistics: Statistics, live: Flags) -> None:
+    def __init__(self, statistics: Statistics, live: Flags, ids: Sequence[str]) -> None:
+        self.ids = ids
         self.counts, self.cells, self.live = statistics.counts, statistics.cells, live
         self.tops = np.where(live, np.arange(live.shape[1]), 0).max(axis=1)
         # Only ratios of an item's weights matter, so its commonest category is held fixed.
@@ -49,6 +56,7 @@ class Likelihood:
             raise InputError(Problem(message, f"Calibrate at most {MOST_PARAMETERS:,} at a time."))
         self.index = np.where(self.free, np.cumsum(self.free).reshape(live.shape) - 1, -1)
         self.pairs = self.free[:, :, None] & self.free[:, None, :]
+        self.start = np.log(np.maximum(self.counts, 1.0))
         self.identity = np.eye(live.shape[1])
         self.abilities = np.zeros(len(self.cells.scores))
         self.work = make_work(self.cells, live.shape[1], self.size)
@@ -78,16 +86,27 @@ class Likelihood:
         if full:
             item, row, column = np.nonzero(self.pairs)
             information[self.index[item, row], self.index[item, column]] = blocks[item, row, column]
-        return Point(float((self.counts * logs).sum() - log_gamma), expected, blocks, information)
+        gradient = np.where(self.free, self.counts - expected, 0.0)
+        log_likelihood = float((self.counts * logs).sum() - log_gamma)
+        return Point(log_weights, log_likelihood, expected, gradient, blocks, information)
 
-    def step_by_item(self, point: Point) -> Floats:
-        """The Newton step of each item as if the others stood still."""
+    def cheap_step(self, point: Point, history: list[tuple[Floats, Floats]]) -> Floats:
+        """Each item's own Newton step, corrected by L-BFGS for how the items move together.
+
+        `history` has each earlier step, and the fall in the gradient that came of it.
+        """
+        gradient, shares = point.gradient, []
+        for moved, fall in reversed(history):
+            shares.append(np.vdot(moved, gradient) / np.vdot(moved, fall))
+            gradient = gradient - shares[-1] * fall
         blocks = np.where(self.pairs, point.blocks + 1e-9 * self.identity, self.identity)
-        gradient = np.where(self.free, self.counts - point.expected, 0.0)
-        return np.linalg.solve(blocks, gradient[:, :, None])[:, :, 0]
+        step = np.linalg.solve(blocks, gradient[:, :, None])[:, :, 0]
+        for moved, fall in history:
+            step += moved * (shares.pop() - np.vdot(fall, step) / np.vdot(moved, fall))
+        return step
 
     def factorize(self, point: Point) -> Floats:
-        """The Cholesky factor of the information, which it overwrites, with one parameter held.
+        """The Cholesky factor of the information, which it overwrites.
 
         Moving every item together changes nothing, so the information is singular until one
         parameter is tied down. Which one has no effect on any difference between measures.
@@ -96,59 +115,73 @@ class Likelihood:
         point.information[held, held] *= 2
         factor, failed = lapack.dpotrf(point.information.T, overwrite_a=True, clean=False)
         if failed or not factor.diagonal().min() > 1 / LARGEST_SE:
-            raise _no_maximum()
+            raise self.no_maximum(point)
         return np.asarray(factor)
 
     def newton_step(self, point: Point, factor: Floats) -> Floats:
         """The Newton step of all parameters together."""
         step = np.zeros(self.free.shape)
-        step[self.free] = lapack.dpotrs(factor, (self.counts - point.expected)[self.free])[0]
+        step[self.free] = lapack.dpotrs(factor, point.gradient[self.free])[0]
         return step
 
+    def no_maximum(self, point: Point) -> InputError:
+        """The error for a fit that has run away. It names the items that ran furthest."""
+        distance = np.abs(point.log_weights - self.start).max(axis=1)
+        items = [self.ids[item] for item in np.flatnonzero(distance >= distance.max() / 2)]
+        return InputError(
+            Problem(
+                "The fit did not converge: these answers leave some step with no finite measure.",
+                f"Collect more answers, or join rarely used categories of: {name_some(items)}.",
+            )
+        )
 
-def fit_cml(statistics: Statistics, tops: Ints) -> Estimates:
-    """Estimate categories 0 to tops[i] of each item that the statistics say anything about."""
-    counts = statistics.counts
+
+def fit_cml(statistics: Statistics, scores: Scores) -> Estimates:
+    """Estimate every step of each item that the statistics say anything about."""
+    counts, ids = statistics.counts, scores.responses.item_ids
     used = counts > 0
-    tops = np.where(statistics.items, tops, 0)
-    likelihood = Likelihood(statistics, used)
-    log_weights, factor, log_likelihood, iterations = _maximize(
-        likelihood, np.log(np.maximum(counts, 1.0))
-    )
+    tops = np.where(statistics.items, scores.tops, 0)
+    likelihood = Likelihood(statistics, used, ids)
+    log_weights, factor, log_likelihood, iterations = _maximize(likelihood)
     wanted = (np.arange(counts.shape[1]) <= tops[:, None]) & (tops[:, None] > 0)
     if (wanted & ~used).any():
-        likelihood = Likelihood(statistics, wanted)
+        likelihood = Likelihood(statistics, wanted, ids)
         log_weights, factor = _place_empty_categories(likelihood, log_weights)
     covariance = np.asarray(lapack.dpotri(factor, overwrite_c=True)[0]).T
     return Estimates(log_weights, tops, likelihood.index, covariance, log_likelihood, iterations)
 
 
-def _maximize(likelihood: Likelihood, log_weights: Floats) -> tuple[Floats, Floats, float, int]:
-    """Climb by cheap steps for as long as they shrink fast, and then by Newton's method."""
-    full, last_move = False, np.inf
+def _maximize(likelihood: Likelihood) -> tuple[Floats, Floats, float, int]:
+    """Climb by cheap steps, and finish by Newton's method, whose information gives the SEs."""
+    log_weights, full, last_move = likelihood.start, False, 0.0
+    history: list[tuple[Floats, Floats]] = []
     point = likelihood.at(log_weights, full=False)
     for iteration in range(1, MOST_ITERATIONS + 1):
         if full:
             factor = likelihood.factorize(point)
             step = likelihood.newton_step(point, factor)
         else:
-            step = likelihood.step_by_item(point)
+            step = likelihood.cheap_step(point, history)
         move = float(np.abs(step).max())
         if full and move < TOLERANCE:
-            gain = ((likelihood.counts - point.expected) * step).sum() / 2
-            return log_weights + step, factor, point.log_likelihood + float(gain), iteration
-        shrinkage = move / last_move
-        next_move = move * shrinkage if iteration > 1 else move
-        full = full or (shrinkage > SLOW and iteration > 3) or next_move < TOLERANCE / 2
-        last_move = move
+            gain = float(np.vdot(point.gradient, step)) / 2
+            return log_weights + step, factor, point.log_likelihood + gain, iteration
+        # If steps go on shrinking at this rate, the next one will be the last.
+        nearly_there = move * move <= TOLERANCE / 4 * max(last_move, move)
+        full = full or nearly_there or iteration >= MOST_CHEAP_STEPS
         step *= LONGEST_MOVE / max(move, LONGEST_MOVE)
-        floor = point.log_likelihood - 1e-9 * (1 + abs(point.log_likelihood))
-        for _ in range(MOST_ITERATIONS):
+        before, last_move = point, move
+        floor = before.log_likelihood - 1e-9 * (1 + abs(before.log_likelihood))
+        for _ in range(MOST_HALVINGS):
             if (point := likelihood.at(log_weights + step, full=full)).log_likelihood >= floor:
                 break
             step /= 2
+        else:
+            break
         log_weights = log_weights + step
-    raise _no_maximum()
+        if np.vdot(step, fall := before.gradient - point.gradient) > 0:
+            history.append((step, fall))
+    raise likelihood.no_maximum(point)
 
 
 def _place_empty_categories(likelihood: Likelihood, fitted: Floats) -> tuple[Floats, Floats]:
@@ -172,12 +205,3 @@ def _place_empty_categories(likelihood: Likelihood, fitted: Floats) -> tuple[Flo
     places = likelihood.index[empty]
     point.information[places, places] = np.maximum(point.information[places, places], EMPTY_COUNT)
     return log_weights, likelihood.factorize(point)
-
-
-def _no_maximum() -> InputError:
-    return InputError(
-        Problem(
-            "The fit did not converge: these answers leave some step with no finite measure.",
-            "Collect more answers, or join the rarely used categories with their neighbours.",
-        )
-    )

@@ -109,7 +109,7 @@ def _on_another_scale(used: Flags) -> Flags:
     """The columns that start and end above all that start lowest, or those if they are fewer."""
     present = used.sum(axis=1) > 0
     if not present.any():
-        return present
+        return np.zeros(len(used), bool)
     bottoms, tops = used.argmax(axis=1), highest(used)
     lowest = present & (bottoms == bottoms[present].min())
     above = present & ~lowest & (tops > tops[lowest].max())
