@@ -1,7 +1,7 @@
 """The posterior distribution of ability, for the EAP estimate.
 
 Each answer multiplies the weights on a grid by its chance. The trapezoid rule on such a smooth
-curve is exact to about 1e-7 while the spacing is under the posterior's SD and both ends are
+curve is exact to about 1e-6 while the spacing is well under its SD and both ends are
 empty. When either fails, the grid is made finer or wider and filled afresh, so no result depends
 on where it began.
 """
@@ -32,7 +32,7 @@ def new_grid(size: int, **numbers: float) -> Grid:
 def lay_prior(pool: Pool, rules: Rules) -> None:
     """Give the rules their first grid and, where they are worth storing, the curves on it."""
     width = 2 * _PRIOR_REACH * rules.prior_sd
-    spacing = min(rules.prior_sd / 4, 0.7 / pool.steepness)
+    spacing = min(rules.prior_sd / 4, 0.5 / pool.steepness)
     size = min(math.ceil(width / spacing / LANES) * LANES, MOST_NODES)
     prior = new_grid(size, spacing=width / size)
     prior.size = size
@@ -119,7 +119,7 @@ def _summarise(grid: Grid) -> None:
 
 @inline
 def _is_coarse(grid: Grid) -> bool:
-    return grid.variance < grid.spacing**2
+    return grid.variance < 1.5 * grid.spacing**2
 
 
 @inline
