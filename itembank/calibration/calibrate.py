@@ -13,7 +13,7 @@ from cat.bank import Bank, Status
 from cat.errors import InputError, Problem, refuse, suggest
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
 from itembank.calibration.cml import EMPTY_COUNT, fit_cml
-from itembank.calibration.collection import looks_adaptive, unlinked_subsets
+from itembank.calibration.collection import sign_of_adapting, unlinked_subsets
 from itembank.calibration.joining import CHOSEN, scale_origin
 from itembank.calibration.result import Calibration
 from itembank.calibration.scores import Scores, read_scores
@@ -99,10 +99,9 @@ def _unsuited(scores: Scores, model: str | None, collected: str | None) -> Itera
     why = "CML gives wrong measures when a person's answers decide which items they get."
     if collected == "adaptive":
         yield Problem(why, "Calibrate on answers to fixed or randomly drawn forms.")
-    elif collected is None and not is_complete(scores) and looks_adaptive(scores):
+    elif collected is None and not is_complete(scores) and (sign := sign_of_adapting(scores)):
         yield Problem(
-            "These answers seem to come from an adaptive test: people got many different sets of "
-            f"items, and their shares right are much alike. {why}",
+            f"These answers seem to come from an adaptive test: {sign}. {why}",
             'If items did not depend on answers, give --collected fixed (collected="fixed").',
         )
 

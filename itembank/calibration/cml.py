@@ -1,6 +1,7 @@
 """Conditional maximum likelihood: item parameters that owe nothing to who was tested."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -103,7 +104,7 @@ class Likelihood:
         step = np.linalg.solve(blocks, gradient[:, :, None])[:, :, 0]
         for moved, fall in history:
             step += moved * (shares.pop() - np.vdot(fall, step) / np.vdot(moved, fall))
-        return step
+        return np.asarray(step, np.float64)
 
     def factorize(self, point: Point) -> Floats:
         """The Cholesky factor of the information, which it overwrites.
@@ -127,7 +128,7 @@ class Likelihood:
     def no_maximum(self, point: Point) -> InputError:
         """The error for a fit that has run away. It names the items that ran furthest."""
         distance = np.abs(point.log_weights - self.start).max(axis=1)
-        items = [self.ids[item] for item in np.flatnonzero(distance >= distance.max() / 2)]
+        items = list(compress(self.ids, distance >= distance.max() / 2))
         return InputError(
             Problem(
                 "The fit did not converge: these answers leave some step with no finite measure.",

@@ -19,26 +19,46 @@ from itembank.responses import Answers, name_some
 
 COMMON_SETS = 20
 ADAPTIVE_SPREAD = 1.5
+LEAST_ON_A_FORM = 15
+# The share of a form's persons, at each end, who may have got it against the routing rule.
+STRAYS = 0.02
 # Most designs prove to be linked on the first few persons, and that settles it.
 FIRST_TRY = 100
 
 
-def looks_adaptive(scores: Scores) -> bool:
-    """Whether people got many different item sets and yet scored much alike.
+def sign_of_adapting(scores: Scores) -> str:
+    """What suggests that people's answers decided which items they got, or "" if nothing does."""
+    answers = scores.responses.answers
+    tested = np.flatnonzero(np.diff(answers.starts))
+    keys = item_set_keys(answers, len(scores.counts))[tested]
+    _, sets, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    commonest = np.argsort(-sizes)[:COMMON_SETS]
+    if 2 * sizes[commonest].sum() < len(tested) and _score_alike(answers, scores.counts):
+        return "people got many different sets of items, and their shares right are much alike"
+    # Much rarer sets are forms with a blank or two.
+    least = max(LEAST_ON_A_FORM, sizes.max(initial=0) / 5)
+    forms = [tested[sets == form] for form in commonest if sizes[form] >= least]
+    if len(forms) > 1 and _were_routed(answers, len(scores.counts), forms):
+        return "people's scores on the items that all got tell which other items they got"
+    return ""
 
-    Raw scores are compared with what the items' mean scores predict. On a fixed test, differences
-    in ability spread them well beyond chance.
-    """
-    answers, counts = scores.responses.answers, scores.counts
-    tested = np.diff(answers.starts) > 0
-    sizes = np.unique(item_set_keys(answers, len(counts))[tested], return_counts=True)[1]
-    if 2 * np.sort(sizes)[-COMMON_SETS:].sum() >= tested.sum():
-        return False
+
+def _score_alike(answers: Answers, counts: Ints) -> bool:
+    """Whether raw scores vary little more than by chance. On a fixed test, ability spreads them."""
     categories = np.arange(counts.shape[1])
     means = counts @ categories / np.maximum(counts.sum(axis=1), 1)
     chance = (counts * (categories - means[:, None]) ** 2).sum()
     surplus = answers.sums(answers.codes - means[answers.items])
     return bool((surplus**2).sum() < ADAPTIVE_SPREAD * chance)
+
+
+def _were_routed(answers: Answers, items: int, forms: list[Ints]) -> bool:
+    """Whether the persons on two forms have no score in common on the items that all share."""
+    sets = [answers.items[answers.starts[form[0]] : answers.starts[form[0] + 1]] for form in forms]
+    shared = np.bincount(np.concatenate(sets), minlength=items) == len(forms)
+    totals = answers.sums(answers.codes * shared[answers.items])
+    lows, highs = np.transpose([np.quantile(totals[form], [STRAYS, 1 - STRAYS]) for form in forms])
+    return bool(highs.min() < lows.max())
 
 
 def unlinked_subsets(scores: Scores, statistics: Statistics) -> Iterator[Problem]:

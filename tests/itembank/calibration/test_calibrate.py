@@ -191,3 +191,21 @@ def test_adaptive_answers_are_refused_and_random_forms_are_not():
         1, abs=0.05
     )
     assert "wrong measures" in str(refusal(random_forms, collected="adaptive"))
+
+
+@pytest.mark.parametrize("blanks", [0, 0.02])
+def test_two_stage_routing_is_refused_and_forms_for_unequal_groups_are_not(blanks):
+    rng = np.random.default_rng(6)
+    truth = np.concatenate([np.linspace(-1, 1, 8) + shift for shift in (0, -1, 1)])
+    abler = np.arange(2000) % 2 == 1
+    everything = simulate(truth, rng.normal(size=2000) + 1.5 * (abler - 0.5), rng)
+    everything[rng.random(everything.shape) < blanks] = np.nan
+
+    def forms(gets_hard):
+        scores = everything.copy()
+        scores[gets_hard, 8:16] = scores[~gets_hard, 16:] = np.nan
+        return scores
+
+    assert "adaptive test" in str(refusal(forms(np.nansum(everything[:, :8], axis=1) > 4)))
+    fit = rc.calibrate(forms(abler))
+    assert np.abs((fit.difficulty - truth) / fit.se).max() < 4
