@@ -95,7 +95,7 @@ class Bank:
     ) -> Self:
         """Partial credit items, from each one's step locations. Rows may differ in length."""
         table: ArrayLike = steps
-        if not isinstance(steps, np.ndarray):
+        if not hasattr(steps, "__array__"):
             rows = [np.ravel(row).tolist() for row in steps]
             width = max(map(len, rows), default=0)
             table = [row + [np.nan] * (width - len(row)) for row in rows]
@@ -108,8 +108,14 @@ class Bank:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some of the constructor's arguments changed."""
+        return type(self)(**self.__getstate__() | changes)
+
+    def __getstate__(self) -> dict[str, Any]:
         names = ("ids", "steps", "se", "step_se", "status", "discrimination", "guessing", "columns")
-        return type(self)(**{name: getattr(self, name) for name in names} | changes)
+        return {name: getattr(self, name) for name in names}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Bank.__init__(self, **state)
 
     def __len__(self) -> int:
         return len(self.ids)

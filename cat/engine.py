@@ -1,6 +1,7 @@
 """A bank and a design, made ready for the compiled step."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,10 @@ class Engine:
         )
         if self.rules.estimator == EAP:
             lay_prior(self.pool, self.rules)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The tables are full of addresses, so another process makes its own."""
+        return engine_for, (self.bank, self.design)
 
     def new_test(self, longest: int | None = None) -> Test:
         """Room for one test at a time, of the design's greatest length unless told another."""

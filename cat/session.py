@@ -1,5 +1,6 @@
 """One examinee's adaptive test, an answer at a time."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -21,7 +22,7 @@ class Session:
 
     def __init__(self, bank: Bank, design: Design | None = None, seed: int | None = None) -> None:
         self._engine = engine_for(bank, design)
-        self._test = self._engine.new_test()
+        self._test, self._answering = self._engine.new_test(), threading.Lock()
         self.bank, self.design, self.seed = bank, self._engine.design, checked_seed(seed)
         begin(self._test, self.seed)
 
@@ -45,13 +46,14 @@ class Session:
 
     def answer(self, score: int) -> None:
         """Record the score on `item`: 0 for wrong, up to its top score."""
-        slot = self._test.pending
-        if slot == NO_ITEM:
-            raise InputError(Problem("The test is over.", "Check `done` before each answer."))
-        top = self._engine.top_of_slot[slot]
-        if not (type(score) is int and 0 <= score <= top):
-            score = self._whole_score(score, top)
-        advance(self._test, score)
+        with self._answering:  # The step trusts these checks, and lets other threads run.
+            slot = self._test.pending
+            if slot == NO_ITEM:
+                raise InputError(Problem("The test is over.", "Check `done` before each answer."))
+            top = self._engine.top_of_slot[slot]
+            if not (type(score) is int and 0 <= score <= top):
+                score = self._whole_score(score, top)
+            advance(self._test, score)
 
     @property
     def done(self) -> bool:

@@ -17,8 +17,9 @@ def precision_figure(summaries: Sequence[Summary]) -> Figure:
     )
     figure = Figure(figsize=(8, 4.2), layout="constrained")
     axes = figure.subplots()
-    span = np.linspace(0.7 * length[0], 1.15 * length[-1], 200)
-    axes.plot(span, [best_see(n) for n in span], color="0.55", label="Right/wrong limit, 2/√n")
+    if ordered[0]["limit"] is not None:
+        span = np.linspace(0.7 * length[0], 1.15 * length[-1], 200)
+        axes.plot(span, [best_see(n) for n in span], color="0.55", label="The limit, 2/√n")
     axes.plot(length, see, "o", markersize=9, label="Mean SEE")
     axes.plot(length, rmse, "x", markersize=7, markeredgewidth=1.8, label="RMSE")
     axes.set_title("Precision against test length", loc="left")

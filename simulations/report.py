@@ -23,8 +23,7 @@ def write_report(path: str | Path, source: str, bank: Bank, summaries: Sequence[
         Picture(
             precision_figure(summaries),
             "The SEE is the error that the test reports, and the RMSE is the error that it really "
-            "makes. The line is the least SEE that n right/wrong items can give; partial credit "
-            "items can pass it.",
+            "makes. With right/wrong Rasch items, no test of n items has an SEE under 2/√n.",
         ),
         precision_table(summaries),
         stop_table(summaries),

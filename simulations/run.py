@@ -52,7 +52,7 @@ class Run:
 
     def summary(self) -> dict[str, Any]:
         """The figures that `raschcat simulate --json` prints."""
-        return Tally.of(self._rows).summary(self.design) | {
+        return Tally.of(self._rows).summary(self._engine) | {
             "max_exposure": float(self.exposure.max()),
             "unused_items": int((self.exposure[self.bank.usable] == 0).sum()),
             "design": self.design.to_dict(),

@@ -9,6 +9,7 @@ import numpy as np
 from cat.arrays import Floats, Ints
 from cat.batch import Rows
 from cat.design import Design
+from cat.engine import Engine
 from cat.step.state import PRECISION, STOP_REASONS
 
 Z_95 = 1.959963984540054
@@ -58,11 +59,12 @@ class Tally:
         sums = {name: own + other.sums[name] for name, own in self.sums.items()}
         return Tally(sums, self.stops + other.stops)
 
-    def summary(self, design: Design) -> dict[str, Any]:
+    def summary(self, engine: Engine) -> dict[str, Any]:
+        design = engine.design
         overall = self._figures(design, slice(None))
         edges = [None, *BAND_EDGES.tolist(), None]
         return overall | {
-            "limit": best_see(overall["mean_length"]),
+            "limit": best_see(overall["mean_length"]) if engine.pool.by_distance else None,
             "stop_reasons": {
                 reason: count
                 for reason, count in zip(STOP_REASONS, self.stops.tolist(), strict=True)

@@ -1,6 +1,5 @@
 """`raschcat calibrate`: item measures from a response file."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,41 +7,13 @@ import click
 
 from cat.errors import InputError, Problem
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
+from raschcat.cli.files import FILE, load_responses, response_options, spare_inputs
 from raschcat.cli.output import json_option, print_json, print_table, say
 
 if TYPE_CHECKING:
     from itembank.calibration.result import Calibration
-    from itembank.responses import Responses
 
-FILE = click.Path(dir_okay=False, path_type=Path)
 MODEL_NAMES = {"rasch": "Rasch model", "pcm": "Partial credit model"}
-
-
-def response_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The options of every command that reads a response file."""
-    missing = click.option(
-        "--missing", multiple=True, metavar="CODES", help="Codes for no answer, such as 9,99."
-    )
-    ignore = click.option(
-        "--ignore", multiple=True, metavar="COLUMNS", help="Columns that are no items: age,sex."
-    )
-    return missing(ignore(command))
-
-
-def load_responses(path: Path, missing: tuple[str, ...], ignore: tuple[str, ...]) -> "Responses":
-    """Read a response file as `response_options` say."""
-    from itembank.formats.response_file import read_responses
-
-    def listed(values: tuple[str, ...]) -> list[str]:
-        return [part.strip() for value in values for part in value.split(",")]
-
-    return read_responses(path, missing=listed(missing), ignore=listed(ignore))
-
-
-def spare_inputs(out: Path | None, *inputs: Path) -> None:
-    """Refuse an --out that names one of these files."""
-    if out and out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(Problem("--out would replace an input.", "Name another file."), str(out))
 
 
 @click.command()

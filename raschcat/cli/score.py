@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from raschcat.cli.calibrate import FILE, load_responses, response_options, spare_inputs
+from raschcat.cli.files import FILE, load_responses, response_options, spare_other_tables
 from raschcat.cli.output import json_option, print_json, print_table, say
 
 SHOWN_BESIDE_FILE = 10
@@ -35,7 +35,7 @@ def score(
     from itembank.formats.table import write_table
     from itembank.responses import name_some
 
-    spare_inputs(out, bank, responses)
+    spare_other_tables(out, scoring.COLUMNS)
     measures = scoring.score(
         read_bank(bank), load_responses(responses, missing, ignore), **settings
     )

@@ -1,10 +1,13 @@
 """raschcat simulate"""
 
+from pathlib import Path
+
 import click
 
 from cat.design import Design
 from cat.errors import InputError, Problem
 from raschcat.cli.design_flags import chosen_design, design_flags
+from raschcat.cli.files import FILE, spare_all_but_pages
 from raschcat.cli.output import json_option, print_json, print_table, progress_bar, say
 
 
@@ -14,7 +17,9 @@ from raschcat.cli.output import json_option, print_json, print_table, progress_b
 @click.option("-n", "--examinees", type=int, help="How many people to test.  [default: 10,000]")
 @click.option("--seed", type=int, help="Gives the same rows again.  [default: a fresh one]")
 @click.option("--workers", type=int, help="Threads to use.  [default: one for each core]")
-@click.option("--report", metavar="HTML", help="Write the tables and their figures as one page.")
+@click.option(
+    "--report", type=FILE, metavar="HTML", help="Write the tables and their figures as one page."
+)
 @json_option
 def simulate(
     bank_file: str,
@@ -22,7 +27,7 @@ def simulate(
     examinees: int | None,
     seed: int | None,
     workers: int | None,
-    report: str | None,
+    report: Path | None,
     as_json: bool,
     **flags: str | None,
 ) -> None:
@@ -32,6 +37,7 @@ def simulate(
     compares precision against test length on the same people and answers.
     """
     designs = _designs(design_file, flags)
+    spare_all_but_pages(report)
 
     import raschcat as rc
     from cat.chance import checked_seed
@@ -56,7 +62,9 @@ def simulate(
     for table in summary_tables(summaries):
         print_table(*table)
         click.echo()
-    click.echo(f"2/√n is the best SEE that n right/wrong items can give. Seed: {seed}")
+    if summaries[0]["limit"] is not None:
+        click.echo("2/√n is the best SEE that n right/wrong Rasch items can give.")
+    click.echo(f"Seed: {seed}")
 
 
 def _designs(design_file: str | None, flags: dict[str, str | None]) -> list[Design]:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import raschcat as rc
@@ -41,3 +42,7 @@ def test_a_bank_with_nothing_to_give_cannot_start_a_test():
         rc.Session(rc.Bank(["a"], [np.nan]))
     with pytest.raises(rc.InputError, match="active"):
         rc.Session(rc.Bank(["a"], [0], status=["retired"]))
+
+
+def test_steps_may_come_as_a_data_frame():
+    assert rc.Bank.from_steps(pd.DataFrame([[1, 2], [3, 4]])).steps.tolist() == [[1, 2], [3, 4]]

@@ -1,5 +1,7 @@
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import cycle, repeat
 
 import numpy as np
@@ -99,3 +101,16 @@ def test_a_bad_seed_is_refused(seed):
 def test_an_impossible_record_is_refused(items, scores):
     with pytest.raises(rc.InputError):
         rc.Session.resume(SPREAD, rc.Design(length=2), seed=1, items=items, scores=scores)
+
+
+def test_threads_that_share_a_session_cannot_take_it_past_its_end():
+    def answer_until_refused(session):
+        with suppress(rc.InputError):
+            while True:
+                session.answer(1)
+
+    with ThreadPoolExecutor(2) as threads:
+        for _ in range(500):
+            session = rc.Session(SPREAD, rc.Design(length=50))
+            list(threads.map(answer_until_refused, [session] * 2))
+            assert len(set(session.items)) == len(session.items) == 50

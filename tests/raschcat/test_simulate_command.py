@@ -54,3 +54,13 @@ def test_bad_input_exits_2_with_a_remedy(simulate, arguments, message):
     result = simulate(*arguments)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_neither_a_report_nor_scores_replace_a_bank(simulate, tmp_path):
+    bank, answers, scores = tmp_path / "<b>bank.csv", tmp_path / "answers.csv", tmp_path / "s.csv"
+    answers.write_text("person,0,1\nann,1,0\n")
+    before, score = bank.read_bytes(), ["score", str(bank), str(answers), "--out"]
+    assert simulate("--report", bank).exit_code == 2
+    outs = [bank, answers, scores, scores]
+    assert [CliRunner().invoke(main, [*score, str(out)]).exit_code for out in outs] == [2, 2, 0, 0]
+    assert bank.read_bytes() == before

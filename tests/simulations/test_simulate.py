@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -123,3 +125,13 @@ def test_progress_counts_up_to_the_total():
 def test_bad_arguments_are_refused(arguments):
     with pytest.raises(rc.InputError):
         rc.simulate(BANK, **arguments)
+
+
+def test_a_run_survives_pickling():
+    run = rc.simulate(BANK, n=20, seed=1)
+    twin = pickle.loads(pickle.dumps(run))
+    assert (twin.summary(), twin.session(3).items) == (run.summary(), run.session(3).items)
+
+
+def test_partial_credit_items_are_not_held_to_the_right_wrong_limit():
+    assert rc.simulate(rc.Bank.from_steps([[-1, 1]] * 9), n=5).summary()["limit"] is None
