@@ -51,6 +51,7 @@ class Responses:
 
     `cells` is a grid with a row per item and a column per person, or else the list of answers.
     `lines` gives the file line of each person in a grid, or of each answer in a list.
+    `adaptive` is whether the file says that any of its answers came from an adaptive test.
     """
 
     cells: Codes | Answers
@@ -58,6 +59,7 @@ class Responses:
     person_labels: Collection[Any]
     source: str = ""
     lines: Ints | None = None
+    adaptive: bool = False
 
     @classmethod
     def from_codes(

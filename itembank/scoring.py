@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from cat.arrays import Flags, Floats, Ints, read_only
 from cat.bank import Bank, Status
 from cat.design import Design
-from cat.errors import InputError, Problem
+from cat.errors import InputError, Problem, refuse
 from cat.scoring import measure
 from itembank import coding
 from itembank.inputs import as_responses
@@ -91,6 +91,15 @@ def score(
         raise InputError(Problem(message, "Calibrate the bank first."), given.source)
 
     keys = {item: key for item, key in coding.declared_keys(bank, rows).items() if counted[item]}
+    refuse(
+        Problem(
+            f"The codes score 0 to {top}, but the item scores 0 to {bank.max_score[rows[item]]}.",
+            "Give a code for each score, or calibrate the item with these codes.",
+            f"{given.item_ids[item]}, codes",
+        )
+        for item, key in keys.items()
+        if (top := max(key.values(), default=0)) != bank.max_score[rows[item]]
+    )
     counts = coding.count_codes(given.cells, len(rows))
     answers = coding.apply_keys(given, keys, counts).answers
     answers = answers.where(counted[answers.items])

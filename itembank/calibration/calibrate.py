@@ -44,9 +44,12 @@ def calibrate(
     person got did not depend on their answers, else "adaptive". `bank` supplies questions,
     attributes and codes and, if it has measures, the scale; otherwise the mean difficulty is 0.
     """
+    model, method, collected = (
+        None if value is None else str(value).lower() for value in (model, method, collected)
+    )
     settings = [("model", model, MODELS), ("method", method, METHODS)]
     refuse(
-        Problem(f'"{value}" is not known.', suggest(str(value), known), name)
+        Problem(f'"{value}" is not known.', suggest(value, known), name)
         for name, value, known in [*settings, ("collected", collected, COLLECTIONS)]
         if value is not None and value not in known
     )
@@ -63,6 +66,7 @@ def calibrate(
         message = "No one did well on one item and less well on another, so none can be compared."
         raise InputError(Problem(message, "Give more persons' answers to several items."), source)
     refuse(unlinked_subsets(scores, statistics), source)
+    refuse(_weighted(statistics), source)
 
     estimated = statistics.items
     origin, mean = scale_origin(responses.item_ids, estimated, bank)
@@ -97,12 +101,28 @@ def _unsuited(scores: Scores, model: str | None, collected: str | None) -> Itera
         message = f"These items have more than two categories: {_named(scores, scores.tops > 1)}."
         yield Problem(message, "Use the model pcm, or correct their codes.")
     why = "CML gives wrong measures when a person's answers decide which items they get."
-    if collected == "adaptive":
-        yield Problem(why, "Calibrate on answers to fixed or randomly drawn forms.")
+    remedy = "Calibrate on answers to fixed or randomly drawn forms."
+    if scores.responses.adaptive:
+        yield Problem(f'The "adaptive" column says these answers are adaptive. {why}', remedy)
+    elif collected == "adaptive":
+        yield Problem(why, remedy)
     elif collected is None and not is_complete(scores) and (sign := sign_of_adapting(scores)):
         yield Problem(
             f"These answers seem to come from an adaptive test: {sign}. {why}",
             'If items did not depend on answers, give --collected fixed (collected="fixed").',
+        )
+
+
+def _weighted(statistics: Statistics) -> Iterator[Problem]:
+    """Scores that all move in strides say nothing about the steps within a stride."""
+    used = statistics.counts > 0
+    items, categories = np.nonzero(used)
+    stride = np.gcd.reduce(categories - used.argmax(axis=1)[items])
+    if stride > 1:
+        yield Problem(
+            f"Every item's scores go up by multiples of {stride}, extreme persons aside, "
+            "so the steps between them have no measure.",
+            f'Divide the scores by {stride}, or list the "codes" in a --bank, such as 0|{stride}.',
         )
 
 

@@ -28,6 +28,7 @@ LARGEST_SE = 1e3
 EMPTY_COUNT = 0.3
 FAINT = 30.0
 FURTHEST_EMPTY = 10.0
+EMPTY_TOLERANCE = 0.01
 
 
 class Point(NamedTuple):
@@ -189,7 +190,8 @@ def _place_empty_categories(likelihood: Likelihood, fitted: Floats) -> tuple[Flo
     """Give each empty category the weight at which it expects EMPTY_COUNT answers.
 
     Its true estimate is a weight of 0, which no finite step can express. The expected count of a
-    faint category is proportional to its weight, so one trial finds the answer.
+    faint category is about proportional to its weight, so one trial comes close. Half steps do the
+    rest, since whole ones overshoot where empty categories can only be reached together.
     """
     empty = likelihood.live & (likelihood.counts == 0)
     log_weights, categories = fitted.copy(), np.arange(fitted.shape[1])
@@ -200,8 +202,22 @@ def _place_empty_categories(likelihood: Likelihood, fitted: Floats) -> tuple[Flo
         log_weights[item] = level + slope * categories
     expected = likelihood.at(log_weights - FAINT * empty, full=False).expected[empty]
     change = np.log(EMPTY_COUNT / np.maximum(expected, 1e-300)) - FAINT
-    # In a handful of answers a category may be out of everyone's reach, whatever its weight.
-    log_weights[empty] += np.where(change > FURTHEST_EMPTY, 0.0, change)
+    heaviest = log_weights[empty] + FURTHEST_EMPTY
+    log_weights[empty] += np.minimum(change, 0.0)
+    for _ in range(MOST_ITERATIONS):
+        expected = likelihood.at(log_weights, full=False).expected[empty]
+        change = np.log(EMPTY_COUNT / np.maximum(expected, 1e-300))
+        if not (unmet := np.abs(change) > EMPTY_TOLERANCE).any():
+            break
+        log_weights[empty] = np.minimum(log_weights[empty] + change.clip(-2, 2) / 2, heaviest)
+    else:
+        names = [f"score {k} of {likelihood.ids[item]}" for item, k in np.argwhere(empty)[unmet]]
+        raise InputError(
+            Problem(
+                f"These answers cannot place some empty categories: {name_some(names)}.",
+                'Collect more answers, or join each to a neighbour in the "codes" of a --bank.',
+            )
+        )
     point = likelihood.at(log_weights, full=True)
     places = likelihood.index[empty]
     point.information[places, places] = np.maximum(point.information[places, places], EMPTY_COUNT)

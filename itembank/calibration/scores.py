@@ -16,6 +16,11 @@ from itembank.responses import Responses
 # This many unused codes cut a code off from those below. One is enough for the usual stand-ins.
 WIDE_GAP = 3
 STAND_INS = (9, 99)
+# A stray code is used by no item more than a handful of times, and is this much rarer than the
+# code at that end of the scale, which at least this share of the items use.
+HANDFUL = 5
+RARER = 20
+AGREEING = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +51,7 @@ def read_scores(responses: Responses, bank: Bank | None) -> Scores:
     declared[list(keys)] = True
     used = (counts > 0) & ~declared[:, None]
     known = declared | (tops > 0)
-    refuse(_suspects(responses, used & ~known[:, None]), responses.source)
+    refuse(_suspects(responses, counts * ~known[:, None]), responses.source)
 
     from_0 = used[:, 0].any() or any(0 in key for key in keys.values())
     origin = int(used.any() and not from_0)
@@ -74,9 +79,9 @@ def _question_top(bank: Bank, row: int) -> int:
     return len(question.options) - 1 if isinstance(question, Rating) else int(question is not None)
 
 
-def _suspects(responses: Responses, used: Flags) -> Iterator[Problem]:
+def _suspects(responses: Responses, counts: Ints) -> Iterator[Problem]:
     """Columns that are no items, and codes that stand apart from the scale."""
-    ids = responses.item_ids
+    ids, used = responses.item_ids, counts > 0
     if used.shape[1] <= 2 or not used.any():
         return
     apart = _apart(used)
@@ -90,6 +95,30 @@ def _suspects(responses: Responses, used: Flags) -> Iterator[Problem]:
     remedy = f"{coding.DECLARE_MISSING} If it is no item, {coding.IGNORE}."
     reasons = dict.fromkeys(np.flatnonzero(apart.any(axis=1)).tolist(), (what, remedy))
     yield from coding.code_problems(responses, apart, reasons)
+    stray = _strays(counts * ~(apart | odd[:, None]))
+    what = "is outside the range of the other items, and so rare that it seems to be a slip"
+    remedy = (
+        f"Correct it. {coding.DECLARE_MISSING} "
+        'If it is an answer, list the "codes" of the items in a --bank.'
+    )
+    reasons = dict.fromkeys(np.flatnonzero(stray.any(axis=1)).tolist(), (what, remedy))
+    yield from coding.code_problems(responses, stray, reasons)
+
+
+def _strays(counts: Ints) -> Flags:
+    """Rare codes past either end of a scale that the items share. Unequal items share none."""
+    used, codes = counts > 0, np.arange(counts.shape[1])
+    stray = np.zeros_like(used)
+    common = np.flatnonzero(counts.max(axis=0) > HANDFUL)
+    if len(common) < 2:
+        return stray
+    items = used.any(axis=1).sum()
+    for end, past in ((common[-1], codes > common[-1]), (common[0], codes < min(common[0], 1))):
+        shared = used[:, end].sum() >= AGREEING * items
+        few_items = 2 * used[:, past].any(axis=1).sum() < items
+        if shared and few_items and RARER * counts[:, past].sum() <= counts[:, end].sum():
+            stray |= used & past
+    return stray
 
 
 def _apart(used: Flags) -> Flags:

@@ -1,6 +1,7 @@
 """Response files, wide or long, read as the whole-number codes that they record."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from itembank.formats.codes import parse_code
 from itembank.formats.grid import BLANK, Cells
 from itembank.formats.response_columns import (
     ABOUT_PERSONS,
+    ADAPTIVE,
     ITEM,
     KNOWN,
     PERSON,
@@ -75,7 +77,10 @@ def _responses(table: Table, missing: Declared, ignore: Declared) -> Responses:
                     "header",
                 )
             )
-        return _long(table, person, item, score, _listed(missing))
+        responses = _long(table, person, item, score, _listed(missing))
+        flag = find(ADAPTIVE, table.names, columns)
+        adaptive = flag is not None and bool((_codes(table, [flag], ()) > 0).any())
+        return replace(responses, adaptive=adaptive)
 
 
 def _listed(values: Declared) -> list[str]:

@@ -83,3 +83,9 @@ def test_items_are_matched_by_id_and_only_those_in_use_count():
 def test_bad_input_is_refused(bank, data, settings, message):
     with pytest.raises(rc.InputError, match=message):
         rc.score(bank, data, **settings)
+
+
+def test_codes_that_outrun_an_items_scores_are_refused():
+    bank = rc.Bank.from_difficulties([0, 1, 2]).replace(columns={"codes": ["0|1|2", "", ""]})
+    with pytest.raises(rc.InputError, match="score 0 to 2, but the item scores 0 to 1"):
+        rc.score(bank, [[2, 0, 1]])

@@ -209,3 +209,56 @@ def test_two_stage_routing_is_refused_and_forms_for_unequal_groups_are_not(blank
     assert "adaptive test" in str(refusal(forms(np.nansum(everything[:, :8], axis=1) > 4)))
     fit = rc.calibrate(forms(abler))
     assert np.abs((fit.difficulty - truth) / fit.se).max() < 4
+
+
+def test_settings_match_in_any_letter_case():
+    assert (
+        rc.calibrate(simple(RATINGS), model="PCM", method="CML", collected="Fixed").model == "pcm"
+    )
+
+
+@pytest.mark.parametrize(("weight", "origin"), [(2, 0), (3, 0), (2, 1)])
+def test_weighted_scores_are_refused_until_codes_declare_them(weight, origin):
+    scores = simple(RIGHT_WRONG)
+    plain, weighted = rc.calibrate(scores), scores * weight + origin
+    assert f"multiples of {weight}" in str(refusal(weighted))
+    bank = plain.bank.replace(columns={"codes": [f"{origin}|{origin + weight}"] * 6})
+    assert rc.calibrate(weighted, bank=bank).se == pytest.approx(plain.se)
+
+
+def test_empty_categories_in_every_item_each_expect_what_the_note_says():
+    scores = simple([[-0.5, 0.5]] * 4)
+    scores[scores == 2] = 3
+    fit = rc.calibrate(scores)
+    passing = enumerated(list(fit.steps), scores)[1].reshape(4, 3)
+    assert passing[:, 1] - passing[:, 2] == pytest.approx([0.3] * 4, abs=0.005)
+
+
+@pytest.mark.parametrize(("steps", "origin", "code"), [(RIGHT_WRONG, 0, 2), (RATINGS, 1, 0)])
+def test_a_stray_code_is_refused_by_row_and_column_until_declared(steps, origin, code):
+    table = frame(simple(steps) + origin)
+    bank = rc.calibrate(table).bank
+    table.loc[3, "q2"] = code
+    (problem,) = refusal(table).problems
+    assert problem.place == 'person "3", q2'
+    codes = list(bank.column("codes"))
+    codes[2] = "0+1|2|3|4|5" if origin else "0|1+2"
+    assert rc.calibrate(table, bank=bank.replace(columns={"codes": codes})).converged
+
+
+def test_a_rare_top_category_among_unequal_items_is_a_score():
+    scores = simple([0, 0.5, -0.5, [-1, 1], [0, 1], [-1, 0]])
+    scores[np.flatnonzero(scores[:, 5] == 2)[:3], 5] = 3
+    assert rc.calibrate(scores).bank.max_score.tolist() == [1, 1, 1, 2, 2, 3]
+
+
+@pytest.mark.parametrize("collected", [None, "fixed"])
+def test_a_file_that_says_it_is_adaptive_is_refused(tmp_path, collected):
+    table = frame(simple(RIGHT_WRONG)).rename_axis("person").reset_index()
+    table, path = table.melt("person", None, "item", "score"), tmp_path / "responses.csv"
+    table.assign(adaptive="TRUE").to_csv(path, index=False)
+    message = str(refusal(rc.read_responses(path), collected=collected))
+    assert '"adaptive" column' in message
+    assert "--collected" not in message
+    table.assign(adaptive="FALSE").to_csv(path, index=False)
+    assert rc.calibrate(rc.read_responses(path), collected=collected).converged
