@@ -1,8 +1,8 @@
 """Who gave which answer to which item, as the whole-number codes that were recorded."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -52,6 +52,7 @@ class Responses:
     `cells` is a grid with a row per item and a column per person, or else the list of answers.
     `lines` gives the file line of each person in a grid, or of each answer in a list.
     `adaptive` is whether the file says that any of its answers came from an adaptive test.
+    `person_columns` holds facts such as a group: for each column, every person's text or "".
     """
 
     cells: Codes | Answers
@@ -60,6 +61,7 @@ class Responses:
     source: str = ""
     lines: Ints | None = None
     adaptive: bool = False
+    person_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @classmethod
     def from_codes(

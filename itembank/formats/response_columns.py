@@ -17,6 +17,7 @@ PERSON = (
 ITEM = ("item", "item_id", "itemid", "question", "question_id")
 SCORE = ("score", "resp", "response", "answer", "correct", "value")
 ADAPTIVE = ("adaptive",)
+START = "start"
 KNOWN = frozenset(PERSON + ITEM + SCORE)
 
 # What pandas and R call a column of row names that they have read back.

@@ -21,6 +21,7 @@ from itembank.formats.response_columns import (
     PERSON,
     ROW_NAMES,
     SCORE,
+    START,
     find,
 )
 from itembank.formats.table import Table, naming, parse_table, read_table
@@ -39,12 +40,18 @@ _MOST_CODES_OF_AN_ITEM = 10
 _IGNORE = "leave the column out with --ignore (ignore= in read_responses)"
 
 
-def read_responses(path: str | Path, *, missing: Declared = (), ignore: Declared = ()) -> Responses:
+def read_responses(
+    path: str | Path,
+    *,
+    missing: Declared = (),
+    ignore: Declared = (),
+    person_columns: Declared = (),
+) -> Responses:
     """The responses in a wide or long file.
 
     `missing` lists further codes that mean no answer, and `ignore` columns that are not items.
     """
-    return _responses(read_table(path, KNOWN), missing, ignore)
+    return _responses(read_table(path, KNOWN), missing, ignore, person_columns)
 
 
 def parse_responses(
@@ -61,12 +68,16 @@ def responses_from_frame(frame: "pd.DataFrame") -> Responses:
     return _responses(frame_table(frame), (), ())
 
 
-def _responses(table: Table, missing: Declared, ignore: Declared) -> Responses:
+def _responses(
+    table: Table, missing: Declared, ignore: Declared, about: Declared = ()
+) -> Responses:
     with naming(table.source):
-        columns = _columns_kept(table, _listed(ignore))
+        columns = _columns_kept(table, [*_listed(ignore), *_listed(about)])
+        facts = {name: table.names.index(column_name(name)) for name in _listed(about)}
         item, score = find(ITEM, table.names, columns), find(SCORE, table.names, columns)
         if item is None:
-            return _wide(table, columns, _listed(missing))
+            values = {name: table.column(column) for name, column in facts.items()}
+            return replace(_wide(table, columns, _listed(missing)), person_columns=values)
         person = find(PERSON, table.names, columns)
         if person is None or score is None:
             lacking = "score" if score is None else "person"
@@ -80,7 +91,21 @@ def _responses(table: Table, missing: Declared, ignore: Declared) -> Responses:
         responses = _long(table, person, item, score, _listed(missing))
         flag = find(ADAPTIVE, table.names, columns)
         adaptive = flag is not None and bool((_codes(table, [flag], ()) > 0).any())
-        return replace(responses, adaptive=adaptive)
+        if flag is not None and (start := find([START], table.names, columns)) is not None:
+            facts[START] = start
+        values = {name: _by_person(table, person, column) for name, column in facts.items()}
+        return replace(responses, adaptive=adaptive, person_columns=values)
+
+
+def _by_person(table: Table, person: int, column: int) -> list[str]:
+    index, ids = _numbered(table, person)
+    cells = table.cells[:, column]
+    values = np.zeros(len(ids), np.int32)
+    np.maximum.at(values, index, cells)
+    if (rows := np.flatnonzero((cells != values[index]) & (cells != BLANK))).size:
+        message = f"Person {quoted(ids[index[rows[0]]])} has another value on another row."
+        raise InputError(Problem(message, "Give each person one.", table.place(rows[0], column)))
+    return [table.texts[value] for value in values.tolist()]
 
 
 def _listed(values: Declared) -> list[str]:

@@ -25,14 +25,21 @@ def response_options(command: Callable[..., None]) -> Callable[..., None]:
     return missing(ignore(command))
 
 
-def load_responses(path: Path, missing: tuple[str, ...], ignore: tuple[str, ...]) -> "Responses":
+def load_responses(
+    path: Path,
+    missing: tuple[str, ...],
+    ignore: tuple[str, ...],
+    person_columns: Sequence[str] = (),
+) -> "Responses":
     """Read a response file as `response_options` say."""
     from itembank.formats.response_file import read_responses
 
     def listed(values: tuple[str, ...]) -> list[str]:
         return [part.strip() for value in values for part in value.split(",")]
 
-    return read_responses(path, missing=listed(missing), ignore=listed(ignore))
+    return read_responses(
+        path, missing=listed(missing), ignore=listed(ignore), person_columns=person_columns
+    )
 
 
 def spare_inputs(out: Path | None, *inputs: Path) -> None:
