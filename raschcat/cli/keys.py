@@ -1,0 +1,96 @@
+"""`raschcat keys`."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from cat.errors import InputError, Problem
+from raschcat.cli.output import json_option, print_json, print_table, say
+from raschcat.cli.serve import data_option
+
+if TYPE_CHECKING:
+    from server.store.database import Database
+
+
+@click.group()
+def keys() -> None:
+    """Create, list and revoke a server's API keys.
+
+    These work on the data folder, whether or not the server is running, and need no key.
+    """
+
+
+@keys.command()
+@click.option(
+    "--role",
+    type=click.Choice(["admin", "delivery", "read"]),
+    required=True,
+    help="delivery runs sessions, read downloads results, and admin does everything.",
+)
+@click.option("--name", default="", help="A label, such as who holds the key.")
+@data_option
+@json_option
+def create(role: str, name: str, data: Path | None, as_json: bool) -> None:
+    """Make a key and print it, this once."""
+    from server.operations.keys import Role, create_key
+
+    with _database(data) as database:
+        key_id, secret = create_key(database, Role(role), name)
+    if as_json:
+        print_json({"id": key_id, "name": name, "role": role, "key": secret})
+    else:
+        say(f"Key {key_id} ({role}) is in force. Keep it safe: it cannot be shown again.")
+        click.echo(secret)
+
+
+@keys.command("list")
+@data_option
+@json_option
+def list_(data: Path | None, as_json: bool) -> None:
+    """Show every key's id, name and role."""
+    from server.operations.keys import list_keys
+    from server.times import rfc3339
+
+    with _database(data) as database:
+        rows = [
+            (key.id, key.name, key.role, rfc3339(key.created_at), rfc3339(key.revoked_at))
+            for key in list_keys(database)
+        ]
+    headers = ("id", "name", "role", "created_at", "revoked_at")
+    if as_json:
+        print_json({"keys": [dict(zip(headers, row, strict=True)) for row in rows]})
+    else:
+        print_table(headers, rows)
+
+
+@keys.command()
+@click.argument("key_id", metavar="ID", type=int)
+@data_option
+@json_option
+def revoke(key_id: int, data: Path | None, as_json: bool) -> None:
+    """Stop a key from working, at once."""
+    from server.operations.keys import revoke_key
+
+    with _database(data) as database:
+        revoke_key(database, key_id)
+    if as_json:
+        print_json({"id": key_id, "revoked": True})
+    else:
+        click.echo(f"Key {key_id} is revoked.")
+
+
+@contextmanager
+def _database(data: Path | None) -> Iterator["Database"]:
+    from server.folder import DataFolder
+    from server.store.database import Database
+
+    folder = DataFolder.at(data)
+    if not folder.database.exists():
+        remedy = "Run `raschcat serve` once, or give the --data that it uses."
+        raise InputError(Problem("There is no server's database here.", remedy), str(folder.path))
+    with closing(Database(folder.database)) as database:
+        database.migrate()
+        yield database

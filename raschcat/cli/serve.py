@@ -1,0 +1,41 @@
+"""`raschcat serve`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from raschcat.cli.output import say
+
+data_option = click.option(
+    "--data",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The server's data folder.  [default: raschcat in your user data folder]",
+)
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="0 takes any free port.",
+)
+@data_option
+@click.option(
+    "--workers", type=click.IntRange(1, 256), default=1, show_default=True, help="Processes."
+)
+def serve(host: str, port: int, data: Path | None, workers: int) -> None:
+    """Store banks and deliver tests over HTTP.
+
+    The first start makes a database and an admin key in the data folder. The environment may set
+    RASCHCAT_ADMIN_KEY, RASCHCAT_PUBLIC_URL and RASCHCAT_CORS_ORIGINS.
+    """
+    from server import serving
+    from server.folder import DataFolder
+    from server.settings import Settings
+
+    settings = Settings.from_environment(DataFolder.at(data), os.environ)
+    serving.serve(settings, host, port, workers, say)

@@ -1,0 +1,1 @@
+"""The HTTP API. A view parses, authorises and calls one operation."""

@@ -1,0 +1,94 @@
+"""Reading a request's body within its limits, so that no view meets what it could not store."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from flask import request
+from marshmallow import Schema, ValidationError
+from marshmallow.exceptions import SCHEMA
+
+from cat.errors import InputError, Problem, refuse
+from server.errors import Code, Refusal
+from server.limits import DEEPEST_JSON, LARGEST_JSON
+
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_CHUNK = 1 << 20
+
+
+def read_bytes(limit: int) -> bytes:
+    """The whole body, whether it declares its length or comes in chunks."""
+    declared = request.content_length
+    body = bytearray()
+    if (declared or 0) <= limit:
+        stream = request.input_stream
+        while len(body) <= limit and (chunk := stream.read(_CHUNK)):
+            body += chunk
+    if max(declared or 0, len(body)) > limit:
+        raise Refusal(Code.too_large, f"The body is over the limit of {limit:,} bytes.")
+    if declared not in (None, len(body)):
+        raise Refusal(Code.bad_request, "The body was cut short. Send it again.")
+    return bytes(body)
+
+
+def read_json(schema: Schema) -> Any:
+    """The body as the schema loads it."""
+    data = read_bytes(LARGEST_JSON)
+    try:
+        document = json.loads(data, object_pairs_hook=_object)
+    except InputError:
+        raise
+    except RecursionError:
+        raise InputError(_too_deep("")) from None
+    except ValueError as error:
+        raise Refusal(Code.bad_request, f"The body is not JSON: {error}") from None
+    refuse(_unstorable(document, "", 0))
+    try:
+        return schema.load(document)
+    except ValidationError as error:
+        raise InputError(_problems(error.messages, "")) from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    document = dict(pairs)
+    if len(document) < len(pairs):
+        raise InputError(Problem("An object has the same key twice.", "Give each key once."))
+    return document
+
+
+def _unstorable(value: Any, place: str, depth: int) -> Iterator[Problem]:
+    if isinstance(value, str) and _NOT_TEXT.search(value):
+        yield Problem("The text holds NUL or half a surrogate pair.", "Remove it.", place)
+    elif isinstance(value, float) and not math.isfinite(value):
+        yield Problem("The number is not finite.", "Give an ordinary number.", place)
+    elif isinstance(value, dict | list):
+        if depth == DEEPEST_JSON:
+            yield _too_deep(place)
+            return
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _unstorable(key, place, depth)
+            yield from _unstorable(inner, _within(place, key), depth + 1)
+
+
+def _too_deep(place: str) -> Problem:
+    return Problem("The JSON is nested too deeply.", f"Use at most {DEEPEST_JSON} levels.", place)
+
+
+def _problems(messages: Any, place: str) -> Iterator[Problem]:
+    """Flatten marshmallow's tree of messages, some of which are problems already."""
+    if isinstance(messages, dict):
+        for key, inner in messages.items():
+            yield from _problems(inner, place if key == SCHEMA else _within(place, key))
+    elif isinstance(messages, list):
+        for inner in messages:
+            yield from _problems(inner, place)
+    elif isinstance(messages, Problem):
+        yield Problem(messages.message, messages.remedy, _within(place, messages.place))
+    else:
+        yield Problem(str(messages), place=place)
+
+
+def _within(place: str, key: object) -> str:
+    return f"{place}.{str(key)[:100]}".strip(".")

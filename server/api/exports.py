@@ -1,0 +1,35 @@
+"""Routes that stream a test's data."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from flask import Response
+
+from server.api.access import Access, Caller
+from server.api.routing import Routes
+from server.operations.exports import responses_csv, results_csv
+from server.operations.keys import Role
+
+routes = Routes("exports", "Results and responses as CSV")
+
+LINES_PER_CHUNK = 1_000
+_CSV = {200: {"description": "UTF-8 CSV.", "content": {"text/csv": {"schema": {"type": "string"}}}}}
+
+
+@routes.add("GET", "/tests/<name>/results.csv", Access(Role.READ), replies=_CSV)
+def get_results(caller: Caller, name: str) -> Response:
+    """Download a row per session."""
+    return _download(results_csv(caller.store, name), f"{name}-results.csv")
+
+
+@routes.add("GET", "/tests/<name>/responses.csv", Access(Role.ADMIN), replies=_CSV)
+def get_responses(caller: Caller, name: str) -> Response:
+    """Download a row per answer, which `raschcat calibrate` reads unchanged."""
+    return _download(responses_csv(caller.store, name), f"{name}-responses.csv")
+
+
+def _download(lines: Iterator[str], filename: str) -> Response:
+    chunks = iter(lambda: "".join(islice(lines, LINES_PER_CHUNK)), "")
+    response = Response(chunks, mimetype="text/csv")
+    response.headers.set("Content-Disposition", "attachment", filename=filename)
+    return response

@@ -1,0 +1,83 @@
+"""Routes that store banks and tests."""
+
+from collections.abc import Container
+from typing import Any
+
+from flask import request
+from flask.typing import ResponseReturnValue
+from marshmallow import Schema
+
+from itembank.formats.bank_file import parse_bank
+from server.api.access import Access, Caller
+from server.api.bodies import read_bytes
+from server.api.routing import OF_A_BODY, Routes, reply
+from server.api.schemas import BankVersionSchema, PublishSchema, TestVersionSchema
+from server.errors import Code, Refusal
+from server.limits import LARGEST_BANK
+from server.operations.banks import store_bank
+from server.operations.keys import Role
+from server.operations.tests import publish_test
+from server.operations.versions import Version
+
+routes = Routes("publishing", "Banks and tests, in versions that never change")
+
+_IF_MATCH = {
+    "name": "If-Match",
+    "in": "header",
+    "description": 'Replace only this version, such as "3".',
+    "schema": {"type": "string"},
+}
+_FILE = {"schema": {"type": "string", "format": "binary"}}
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+
+def _replies(schema: type[Schema]) -> dict[int, dict[str, Any]]:
+    return {200: reply("Unchanged.", schema), 201: reply("A new version.", schema)}
+
+
+@routes.add(
+    "PUT",
+    "/banks/<name>",
+    Access(Role.ADMIN),
+    replies=_replies(BankVersionSchema),
+    refusals=[*OF_A_BODY, Code.version_mismatch, Code.unsupported_media_type],
+    parameters=[_IF_MATCH],
+    requestBody={"required": True, "content": {"text/csv": _FILE, _XLSX: _FILE}},
+)
+def put_bank(caller: Caller, name: str) -> ResponseReturnValue:
+    """Upload a bank file.
+
+    Published tests keep the version that they have.
+    """
+    data = read_bytes(LARGEST_BANK)
+    if request.mimetype in ("application/json", "multipart/form-data"):
+        raise Refusal(Code.unsupported_media_type)
+    bank = parse_bank(data, "The bank file")
+    return _stored(name, store_bank(caller.store.database, name, bank, _expected()))
+
+
+@routes.add(
+    "PUT",
+    "/tests/<name>",
+    Access(Role.ADMIN),
+    body=PublishSchema(),
+    replies=_replies(TestVersionSchema),
+    refusals=[Code.version_mismatch],
+    parameters=[_IF_MATCH],
+)
+def put_test(caller: Caller, body: dict[str, Any], name: str) -> ResponseReturnValue:
+    """Publish a design on a bank.
+
+    Sessions that have begun keep the version that they began with.
+    """
+    version, bank_version = publish_test(caller.store, name, expected=_expected(), **body)
+    return _stored(name, version, bank=body["bank"], bank_version=bank_version)
+
+
+def _expected() -> Container[str] | None:
+    return request.if_match if "If-Match" in request.headers else None
+
+
+def _stored(name: str, version: Version, **more: Any) -> ResponseReturnValue:
+    document = {"name": name, "version": version.number, **more}
+    return document, 201 if version.created else 200, {"ETag": f'"{version.number}"'}

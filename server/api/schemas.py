@@ -1,0 +1,141 @@
+"""The shapes of requests and replies, which both check bodies and make the OpenAPI document."""
+
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, post_load, validate
+
+from cat.chance import MOST_SEED
+from cat.design import Design, DesignSchema
+from cat.errors import InputError, Problem
+from server.errors import Code
+from server.limits import LONGEST_EXAMINEE
+from server.names import NAME
+from server.operations.sessions import Answer
+
+
+def _about(description: str, nullable: bool = False) -> dict[str, Any]:
+    """The options of a field that is always present."""
+    return {"required": True, "allow_none": nullable, "metadata": {"description": description}}
+
+
+def _optional_count(description: str, least: int, most: int | None = None) -> fields.Integer:
+    return fields.Integer(
+        strict=True,
+        allow_none=True,
+        validate=validate.Range(least, most),
+        metadata={"description": description},
+    )
+
+
+def _not_blank(text: str) -> None:
+    if text.isspace():
+        raise ValidationError("Must not be blank.")
+
+
+class DesignField(fields.Nested):
+    """Documented by the design's schema, and read as a design from any other source is."""
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> Design:
+        if not isinstance(value, dict):
+            raise ValidationError('Give an object, such as {"see": 0.3}.')
+        try:
+            return Design.from_dict(value)
+        except InputError as error:
+            raise ValidationError(list(error.problems)) from None
+
+
+class Body(Schema):
+    error_messages = {"type": "The body must be a JSON object."}  # noqa: RUF012
+
+
+class PublishSchema(Body):
+    bank = fields.String(
+        validate=validate.Regexp(f"^{NAME.pattern}$", error="Not the name of a bank."),
+        **_about("The name of an uploaded bank."),
+    )
+    bank_version = _optional_count("By default the newest at first, then the one in use.", 1)
+    design = DesignField(DesignSchema, required=True)
+
+
+class StartSchema(Body):
+    examinee = fields.String(
+        validate=[validate.Length(1, LONGEST_EXAMINEE), _not_blank],
+        **_about("Your own id for the person."),
+    )
+    seed = _optional_count("Fixes the random choices. Leave it out in a real test.", 0, MOST_SEED)
+
+
+class AnswerSchema(Body):
+    response = fields.Raw(metadata={"description": "An option's id, which the server scores."})
+    score = fields.Integer(
+        strict=True, metadata={"description": "From 0 to the item's top score. Needs a key."}
+    )
+
+    @post_load
+    def _answer(self, body: dict[str, Any], **_: Any) -> Answer:
+        if len(body) != 1:
+            raise InputError(Problem('An answer is a "response" or a "score".', "Give just one."))
+        return Answer(**body)
+
+
+class BankVersionSchema(Schema):
+    name = fields.String(required=True)
+    version = fields.Integer(**_about("Counts from 1. It is also the reply's ETag."))
+
+
+class TestVersionSchema(BankVersionSchema):
+    bank = fields.String(required=True)
+    bank_version = fields.Integer(required=True)
+
+
+class OptionSchema(Schema):
+    id = fields.String(**_about("A, B, … in the order shown."))
+    html = fields.String(required=True)
+
+
+class ItemSchema(Schema):
+    id = fields.String(**_about("Null for a token's holder.", True))
+    kind = fields.String(**_about("Such as choice. Null if the item has no question.", True))
+    prompt_html = fields.String(**_about("Null if the item has no question.", True))
+    options = fields.List(fields.Nested(OptionSchema), required=True)
+
+
+class SessionSchema(Schema):
+    id = fields.String(required=True)
+    test = fields.String(required=True)
+    test_version = fields.Integer(**_about("The version that the session began with."))
+    examinee = fields.String(required=True)
+    state = fields.String(**_about("Such as active or finished."))
+    position = fields.Integer(**_about("Of the pending item, from 1. Null at the end.", True))
+    item = fields.Nested(ItemSchema, **_about("The pending item. Null at the end.", True))
+    deadline = fields.DateTime(**_about("Null in a test with no time limit.", True))
+    ability = fields.Float(**_about("Logits. Null before an answer, and for a token.", True))
+    see = fields.Float(**_about("The standard error of the ability.", True))
+    extreme = fields.Boolean(**_about("Whether all answers were right, or all wrong.", True))
+    scaled_score = fields.Float(**_about("Null in a test with no reporting scale.", True))
+    decision = fields.String(**_about("Null in a test with no cut score.", True))
+    stop_reason = fields.String(**_about("Why the test ended, such as precision.", True))
+    answered = fields.Integer(**_about("How many answers are stored."))
+    started_at = fields.DateTime(required=True)
+    finished_at = fields.DateTime(required=True, allow_none=True)
+
+
+class StartedSessionSchema(SessionSchema):
+    token = fields.String(**_about("Opens this session alone. It is shown only here."))
+    url = fields.String(**_about("The examinee's link, with the token in its fragment."))
+
+
+class HealthSchema(Schema):
+    status = fields.String(**_about("Always ok."))
+
+
+class ProblemSchema(Schema):
+    message = fields.String(required=True)
+    remedy = fields.String(required=True)
+    place = fields.String(**_about("A field, or a file's line and column."))
+
+
+class ErrorSchema(Schema):
+    code = fields.String(**_about(f"One of {', '.join(code.name for code in Code)}."))
+    message = fields.String(**_about("For people. The wording may change."))
+    problems = fields.List(fields.Nested(ProblemSchema))

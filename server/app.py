@@ -1,0 +1,59 @@
+"""The Flask application."""
+
+from functools import partial
+from importlib.metadata import version
+
+from flask import Flask
+from flask.json.provider import DefaultJSONProvider
+from flask_smorest import Api
+from flask_swagger_ui import get_swaggerui_blueprint
+
+from server.api import delivery, exports, health, publishing
+from server.api.failures import handle_failures
+from server.api.headers import add_headers
+from server.api.routing import PositionConverter
+from server.api.schemas import ErrorSchema
+from server.operations.store import Store
+from server.pages import examinee
+from server.settings import Settings
+from server.store.database import Database
+
+
+class _Api(Api):  # type: ignore[misc]
+    ERROR_SCHEMA = ErrorSchema
+    DEFAULT_ERROR_RESPONSE_NAME = None
+
+
+class _InOrder(DefaultJSONProvider):
+    sort_keys = False
+
+
+def create_app(database: Database, settings: Settings) -> Flask:
+    """The API and the pages, on a database that has been migrated."""
+    app = Flask("server", static_folder=None)
+    app.json = _InOrder(app)
+    app.extensions["raschcat"] = Store(database), settings
+    app.url_map.strict_slashes = False
+    app.url_map.merge_slashes = False
+    app.url_map.converters["position"] = PositionConverter
+    app.config.update(
+        API_TITLE="raschcat",
+        API_VERSION=version("raschcat"),
+        OPENAPI_VERSION="3.1.0",
+        OPENAPI_URL_PREFIX="/",
+    )
+
+    api = _Api(app)
+    api.spec.components.security_scheme("bearer", {"type": "http", "scheme": "bearer"})
+    for group in (publishing, delivery, exports):
+        api.register_blueprint(group.routes.blueprint)
+    api.register_blueprint(health.blueprint)
+
+    # Left to its defaults, the page would send the document's address to an outside validator.
+    page = {"app_name": "raschcat API", "validatorUrl": None, "oauth2RedirectUrl": None}
+    app.register_blueprint(get_swaggerui_blueprint("/docs", "/openapi.json", page))
+    app.register_blueprint(examinee.blueprint)
+
+    handle_failures(app)
+    app.after_request(partial(add_headers, settings.cors_origins))
+    return app

@@ -1,0 +1,80 @@
+"""A small client of the HTTP API, on the standard library alone."""
+
+import http.client
+import json
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from cat.errors import InputError, Problem
+from server.settings import CREDENTIAL
+
+SECONDS_TO_WAIT = 300
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    def json(self) -> Any:
+        return json.loads(self.body)
+
+
+class Client:
+    """Calls one server with one key or token. It follows no redirect and uses no proxy, so the
+    secret goes to that server only. Each request has its own connection, so threads may share it.
+    """
+
+    def __init__(self, url: str, secret: str = "") -> None:
+        self.url = url.rstrip("/")
+        try:
+            self._address = urlsplit(self.url)
+            if self._address.scheme not in ("http", "https") or not self._address.hostname:
+                raise ValueError
+        except ValueError:
+            remedy = "Give one such as https://tests.example.org."
+            raise InputError(Problem(f'"{url}" is not a web address.', remedy)) from None
+        if secret and not CREDENTIAL.fullmatch(secret):
+            raise InputError(Problem("The key holds a space or an odd letter.", "Copy it again."))
+        self._headers = {"Authorization": f"Bearer {secret}"} if secret else {}
+
+    def request(
+        self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None
+    ) -> Reply:
+        """Send bytes as they are, or anything else as JSON, and return whatever comes back."""
+        headers = self._headers | (headers or {})
+        if body is not None and not isinstance(body, bytes):
+            body = json.dumps(body).encode()
+            headers["Content-Type"] = "application/json"
+        secure = self._address.scheme == "https"
+        connect = http.client.HTTPSConnection if secure else http.client.HTTPConnection
+        try:
+            connection = connect(self._address.netloc, timeout=SECONDS_TO_WAIT)
+            try:
+                connection.request(method, self._address.path + path, body, headers)
+                with connection.getresponse() as response:
+                    return Reply(response.status, response.headers, response.read())
+            finally:
+                connection.close()
+        except (OSError, UnicodeError, http.client.HTTPException) as error:
+            remedy = "Check the address, and that the server is running."
+            raise InputError(Problem(f"There was no reply: {error}.", remedy), self.url) from None
+
+    def call(self, method: str, path: str, body: Any = None) -> Any:
+        """The JSON reply from a path under /api/v1. A refusal raises `InputError`."""
+        return self.accepted(self.request(method, f"/api/v1{path}", body))
+
+    def accepted(self, reply: Reply) -> Any:
+        """The JSON of a reply that succeeded. Any other raises `InputError`."""
+        try:
+            document = reply.json()
+            if reply.status < http.HTTPStatus.MULTIPLE_CHOICES:
+                return document
+            problems = [
+                Problem(problem["message"], problem["remedy"], problem["place"])
+                for problem in document.get("problems", ())
+            ] or [Problem(document["message"])]
+        except (ValueError, KeyError, TypeError, AttributeError):
+            message = f"The reply, with status {reply.status}, is not from raschcat."
+            problems = [Problem(message, "Check the address, and any proxy in between.")]
+        raise InputError(problems, self.url)

@@ -1,0 +1,23 @@
+"""What is refused when a test is published, so that it cannot fail in front of an examinee."""
+
+from itertools import compress
+
+from cat.bank import Bank
+from cat.design import Design
+from cat.errors import Problem, refuse
+from cat.session import Session
+
+
+def check_deliverable(bank: Bank, design: Design) -> None:
+    """Raise `InputError` unless every session of this design on this bank can reach its end."""
+    Session(bank, design, seed=0)
+    prompts = dict(compress(zip(bank.ids, bank.column("prompt"), strict=True), bank.usable))
+    if any(prompts.values()):
+        message = "It has no question, though other items do, so an examinee could not go on."
+        refuse(
+            Problem(
+                message, 'Write its question, or set its status to "retired".', f'item "{item}"'
+            )
+            for item, prompt in prompts.items()
+            if not prompt
+        )

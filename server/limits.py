@@ -1,0 +1,7 @@
+"""What one request may hold."""
+
+LARGEST_BANK = 64 * 2**20
+LARGEST_JSON = 256 * 2**10
+DEEPEST_JSON = 16
+LONGEST_EXAMINEE = 200
+MOST_PROBLEMS = 100

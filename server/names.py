@@ -1,0 +1,14 @@
+"""The names of banks and tests, which stand in paths and file names as they are."""
+
+import re
+
+from cat.errors import InputError, Problem
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
+
+
+def check_name(name: str) -> None:
+    """Raise `InputError` unless a bank or a test may be called this."""
+    if not NAME.fullmatch(name):
+        remedy = "Use up to 100 of A-Z, a-z, 0-9, dot, hyphen and underscore, as in algebra-2."
+        raise InputError(Problem(f"{name[:120]!r} cannot be a name.", remedy, "name"))

@@ -1,0 +1,103 @@
+"""API keys and session tokens. Each is shown once, and only its digest is stored."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, insert, select, update
+
+from cat.errors import InputError, Problem
+from server.folder import write_line
+from server.settings import Settings
+from server.store.database import Database
+from server.store.tables import api_keys
+
+KEY_PREFIX = "rck_"
+TOKEN_PREFIX = "rct_"
+
+_IN_FORCE = api_keys.c.revoked_at.is_(None)
+_ROLE = select(api_keys.c.role).where(api_keys.c.digest == bindparam("digest"), _IN_FORCE)
+
+
+class Role(StrEnum):
+    """What a key is for. An admin key may do everything."""
+
+    ADMIN = "admin"
+    DELIVERY = "delivery"
+    READ = "read"
+
+
+def new_secret(prefix: str) -> str:
+    return prefix + secrets.token_urlsafe(32)
+
+
+def digest_of(secret: str) -> str:
+    """A fast hash is enough: a secret of 256 random bits cannot be guessed from it."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def role_of(database: Database, secret: str) -> Role | None:
+    """The role of a key that is in force. It is never cached, so a revocation holds at once."""
+    key = database.row(_ROLE, digest=digest_of(secret))
+    return None if key is None else Role(key.role)
+
+
+def create_key(database: Database, role: Role, name: str = "") -> tuple[int, str]:
+    """Make a key, and return its id and its secret."""
+    if not name.isprintable():
+        raise InputError(Problem("The name is not plain text.", "Use printable letters.", "name"))
+    secret = new_secret(KEY_PREFIX)
+    return database.write(lambda connection: _add(connection, secret, role, name)), secret
+
+
+def list_keys(database: Database) -> Sequence[Row[Any]]:
+    shown = api_keys.c["id", "name", "role", "created_at", "revoked_at"]
+    return database.rows(select(*shown).order_by(api_keys.c.id))
+
+
+def revoke_key(database: Database, key_id: int) -> None:
+    if key_id not in {key.id for key in list_keys(database)}:
+        raise InputError(Problem(f"There is no key {key_id}.", "`raschcat keys list` shows them."))
+    revoke = update(api_keys).where(api_keys.c.id == key_id, _IN_FORCE)
+    database.write(lambda connection: connection.execute(revoke, {"revoked_at": time.time()}))
+
+
+def ensure_admin_key(database: Database, settings: Settings) -> None:
+    """Put the operator's admin key in force or, if there is no admin key at all, make one."""
+
+    def adopt(connection: Connection) -> None:
+        same = api_keys.c.digest == digest_of(settings.admin_key)
+        known = connection.execute(select(api_keys).where(same)).first()
+        if known is None:
+            earlier = update(api_keys).where(api_keys.c.from_environment, _IN_FORCE)
+            connection.execute(earlier, {"revoked_at": time.time()})
+            _add(connection, settings.admin_key, Role.ADMIN, "RASCHCAT_ADMIN_KEY", True)
+        elif known.revoked_at is not None or known.role != Role.ADMIN:
+            message = "This key has been revoked, or is not an admin key."
+            raise InputError(Problem(message, "Set a new one.", "RASCHCAT_ADMIN_KEY"))
+
+    def generate(connection: Connection) -> None:
+        admins = select(api_keys).where(api_keys.c.role == Role.ADMIN, _IN_FORCE)
+        if connection.execute(admins).first() is None:
+            secret = new_secret(KEY_PREFIX)
+            # The file comes first: a key that is stored but written nowhere locks everyone out.
+            write_line(settings.folder.admin_key, secret)
+            _add(connection, secret, Role.ADMIN, settings.folder.admin_key.name)
+
+    database.write(adopt if settings.admin_key else generate)
+
+
+def _add(
+    connection: Connection, secret: str, role: Role, name: str, from_environment: bool = False
+) -> int:
+    key = insert(api_keys).values(
+        name=name,
+        role=role,
+        digest=digest_of(secret),
+        from_environment=from_environment,
+        created_at=time.time(),
+    )
+    return int(connection.execute(key.returning(api_keys.c.id)).scalar_one())

@@ -1,0 +1,54 @@
+"""What an operation works on: the database, and this process's copies of immutable things."""
+
+import threading
+from functools import lru_cache, partial
+
+from sqlalchemy import select
+
+from cat.bank import Bank
+from cat.design import Design
+from itembank.questions.question import Question, question_of
+from server.operations.banks import load_bank
+from server.store.database import Database
+from server.store.tables import test_versions
+
+KEPT_TESTS = 64
+KEPT_BANKS = 16
+
+
+class Edition:
+    """One version of a test, ready to deliver."""
+
+    def __init__(self, version: int, bank: Bank, design: Design) -> None:
+        self.version = version
+        self.bank = bank
+        self.design = design
+        self._questions: dict[str, Question | None] = {}
+
+    def question(self, item: str) -> Question | None:
+        if item not in self._questions:
+            self._questions[item] = question_of(self.bank, self.bank.index[item])
+        return self._questions[item]
+
+
+class Store:
+    """Nothing held here can go stale, so any process can take any request.
+
+    `bank` and `edition` take the id of a row in `bank_versions` and `test_versions`.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.edition = lru_cache(KEPT_TESTS)(self._load_edition)
+        self._bank = lru_cache(KEPT_BANKS)(partial(load_bank, database))
+        self._loading = threading.Lock()
+
+    def bank(self, bank_version_id: int) -> Bank:
+        # When a sitting opens, every thread wants the same bank at once, and one loads it.
+        with self._loading:
+            return self._bank(bank_version_id)
+
+    def _load_edition(self, test_version_id: int) -> Edition:
+        query = select(test_versions).where(test_versions.c.id == test_version_id)
+        (test,) = self.database.rows(query)
+        return Edition(test.version, self.bank(test.bank_version_id), Design.from_dict(test.design))

@@ -1,0 +1,59 @@
+"""Publishing a test: a design on one version of a bank."""
+
+from collections.abc import Container
+from typing import Any
+
+from sqlalchemy import Row, select
+
+from cat.design import Design
+from cat.errors import InputError, Problem
+from server.deliverable import check_deliverable
+from server.errors import Code, Refusal
+from server.names import NAME, check_name
+from server.operations.store import Store
+from server.operations.versions import Version, add_version, newest
+from server.store.tables import bank_versions, test_versions
+
+
+def publish_test(
+    store: Store,
+    name: str,
+    bank: str,
+    design: Design,
+    bank_version: int | None = None,
+    expected: Container[str] | None = None,
+) -> tuple[Version, int]:
+    """Make this the test that new sessions get. Returns its version and that of its bank."""
+    check_name(name)
+    chosen = _choose_bank_version(store, name, bank, bank_version)
+    check_deliverable(store.bank(chosen.id), design)
+    content = {"bank_version_id": chosen.id, "design": design.to_dict()}
+    version = store.database.write(
+        lambda connection: add_version(connection, test_versions, name, content, expected)
+    )
+    return version, chosen.version
+
+
+def find_test(store: Store, name: str) -> Row[Any]:
+    """The newest version of a test."""
+    test = store.database.row(newest(test_versions, name)) if NAME.fullmatch(name) else None
+    if test is None:
+        raise Refusal(Code.not_found, "There is no test of this name.")
+    return test
+
+
+def _choose_bank_version(store: Store, test: str, bank: str, wanted: int | None) -> Row[Any]:
+    """The version asked for; else the one in use, so that a new design brings no new items."""
+    query = select(bank_versions).where(bank_versions.c.name == bank)
+    versions = store.database.rows(query.order_by(bank_versions.c.version))
+    if not versions:
+        raise InputError(Problem(f'There is no bank "{bank}".', "Upload it first.", "bank"))
+    if wanted is None:
+        current = store.database.row(newest(test_versions, test))
+        in_use = current.bank_version_id if current else None
+        return next((row for row in versions if row.id == in_use), versions[-1])
+    for row in versions:
+        if row.version == wanted:
+            return row
+    remedy = f"The newest is {versions[-1].version}."
+    raise InputError(Problem(f"The bank has no version {wanted}.", remedy, "bank_version"))

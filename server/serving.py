@@ -1,0 +1,118 @@
+"""Running the application under granian."""
+
+import gc
+import ipaddress
+import multiprocessing
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+
+from flask import Flask
+from granian.constants import Interfaces
+from granian.log import LogLevels
+from granian.server import Server
+
+from cat.bank import Bank
+from cat.design import Design
+from cat.errors import InputError, Problem
+from cat.session import Session
+from server.app import create_app
+from server.folder import read_line, write_line
+from server.operations.keys import ensure_admin_key, role_of
+from server.settings import Settings
+from server.store.database import Database
+
+# Threads mostly wait for a commit, and their number bounds how many answers can share one.
+THREADS = 32
+MOST_CONNECTIONS = 8_192
+SECONDS_TO_STOP = 5
+SHORTEST_STRONG_KEY = 20
+
+
+def serve(
+    settings: Settings, host: str, port: int, workers: int, say: Callable[[str], None]
+) -> None:
+    """Serve until SIGINT or SIGTERM. Port 0 takes any free port."""
+    address, port = _free_address(host, port)
+    _prepare_store(settings, say)
+    # Compiling here, once, lets every worker start from the cache.
+    _warm_engine()
+    server = Server(
+        "raschcat",
+        address=address,
+        port=port,
+        interface=Interfaces.WSGI,
+        workers=workers,
+        blocking_threads=THREADS,
+        backlog=MOST_CONNECTIONS,
+        backpressure=MOST_CONNECTIONS,
+        respawn_failed_workers=True,
+        workers_kill_timeout=SECONDS_TO_STOP,
+        log_level=LogLevels.error,
+    )
+    url = _local_url(address, port)
+    write_line(settings.folder.address, url)
+    say(f"Serving at {url}, with the API described at {url}/docs. Ctrl+C stops.")
+    try:
+        server.serve(target_loader=partial(_start_worker, settings), wrap_loader=False)
+    finally:
+        if read_line(settings.folder.address) == url:
+            settings.folder.address.unlink(missing_ok=True)
+
+
+def _prepare_store(settings: Settings, say: Callable[[str], None]) -> None:
+    folder = settings.folder
+    folder.create()
+    with closing(Database(folder.database)) as database:
+        database.migrate()
+        ensure_admin_key(database, settings)
+        say(f"Data folder: {folder.path}")
+        if role_of(database, read_line(folder.admin_key) or ""):
+            say(f"Admin key: in {folder.admin_key}")
+    if 0 < len(settings.admin_key) < SHORTEST_STRONG_KEY:
+        say("RASCHCAT_ADMIN_KEY is short enough to guess. Use a long random one.")
+
+
+def _start_worker(settings: Settings) -> Flask:
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    _warm_engine()
+    app = create_app(Database(settings.folder.database), settings)
+    # A full collection would otherwise walk all of Numba's objects while examinees wait.
+    gc.freeze()
+    return app
+
+
+def _stop_with_parent() -> None:
+    """A worker that outlived a killed parent would keep the port from the next server."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _warm_engine() -> None:
+    bank, design = Bank.from_difficulties([0.0, 1.0, 2.0]), Design()
+    Session(bank, design, seed=0).answer(1)
+    Session.resume(bank, design, seed=0, items=bank.ids[:2], scores=[1]).answer(0)
+
+
+def _free_address(host: str, port: int) -> tuple[str, int]:
+    """Bind once ourselves: granian would share a port with another server and say nothing."""
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        with socket.create_server(address, family=family) as probe:
+            return probe.getsockname()[0], probe.getsockname()[1]
+    except (OSError, UnicodeError) as error:
+        message = f"Cannot listen on {host}, port {port}: {error}."
+        raise InputError(Problem(message, "Choose another --host or --port.")) from None
+
+
+def _local_url(address: str, port: int) -> str:
+    ip = ipaddress.ip_address(address)
+    if ip.version == 6:
+        return f"http://[{'::1' if ip.is_unspecified else ip}]:{port}"
+    return f"http://{'127.0.0.1' if ip.is_unspecified else ip}:{port}"

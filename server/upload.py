@@ -1,0 +1,41 @@
+"""Publishing a bank file and a design from the client's side."""
+
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+from cat.design import Design
+from cat.errors import InputError, Problem
+from itembank.formats.bank_file import read_bank
+from itembank.formats.table import naming
+from server.client import Client
+from server.deliverable import check_deliverable
+from server.limits import LARGEST_BANK
+from server.names import check_name
+
+
+def publish_file(
+    client: Client, path: Path, design: Design, name: str, bank_name: str | None = None
+) -> dict[str, Any]:
+    """Upload a bank file, and publish the design on just that version of it.
+
+    Returns the server's reply, with `changed` and `sessions_url` added.
+    """
+    # Checked here first, so that messages name the user's file and a bad test uploads no bank.
+    check_name(name)
+    check_name(bank_name := bank_name or name)
+    if path.stat().st_size > LARGEST_BANK:
+        message = f"The file is over the server's limit of {LARGEST_BANK:,} bytes."
+        raise InputError(Problem(message, "Split the bank."), str(path))
+    with naming(str(path)):
+        check_deliverable(read_bank(path), design)
+
+    upload = client.request("PUT", f"/api/v1/banks/{bank_name}", path.read_bytes())
+    bank_version = client.accepted(upload)["version"]
+    body = {"bank": bank_name, "bank_version": bank_version, "design": design.to_dict()}
+    reply = client.request("PUT", f"/api/v1/tests/{name}", body)
+    return {
+        **client.accepted(reply),
+        "changed": reply.status == HTTPStatus.CREATED,
+        "sessions_url": f"{client.url}/api/v1/tests/{name}/sessions",
+    }
