@@ -24,7 +24,7 @@ def get_results(caller: Caller, name: str) -> Response:
 
 @routes.add("GET", "/tests/<name>/responses.csv", Access(Role.ADMIN), replies=_CSV)
 def get_responses(caller: Caller, name: str) -> Response:
-    """Download a row per answer, which `raschcat calibrate` reads unchanged."""
+    """Download a row per answer, as a long response file."""
     return _download(responses_csv(caller.store, name), f"{name}-responses.csv")
 
 

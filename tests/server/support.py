@@ -1,0 +1,81 @@
+"""A small bank with questions, and ways to call a server."""
+
+import csv
+import io
+from contextlib import closing, contextmanager
+
+from server.app import create_app
+from server.client import Client
+from server.folder import DataFolder
+from server.operations.keys import Role, create_key
+from server.settings import Settings
+from server.store.database import Database
+
+# The right option is always B.
+QUIZ = "id,difficulty,prompt,option_a,option_b,key\n" + "".join(
+    f"secret-{k},{(k - 10) / 4},Which is **{k}**?,{k + 1},{k},B\n" for k in range(21)
+)
+DESIGN = {"length": 5}
+
+
+class Api:
+    """Calls the application through Flask's test client."""
+
+    def __init__(self, app, database, key):
+        self.app, self.database, self.key = app, database, key
+
+    def __call__(self, method, path, json=None, *, key=None, headers=None, **more):
+        secret = self.key if key is None else key
+        headers = ({"Authorization": f"Bearer {secret}"} if secret else {}) | (headers or {})
+        path = path if path.startswith("/") else f"/api/v1/{path}"
+        client = self.app.test_client()
+        return client.open(path, method=method, json=json, headers=headers, buffered=True, **more)
+
+    def upload(self, name, text, **more):
+        return self("PUT", f"banks/{name}", data=text, content_type="text/csv", **more)
+
+    def start(self, examinee="ada", test="quiz", **more):
+        return self("POST", f"tests/{test}/sessions", {"examinee": examinee, **more}).json
+
+    def answer(self, session, position, key=None, **body):
+        return self("PUT", f"sessions/{session['id']}/answers/{position}", body, key=key)
+
+    def stored(self):
+        """Everything in the database."""
+        return self.database.write(lambda db: list(db.connection.driver_connection.iterdump()))
+
+
+@contextmanager
+def serving_in_process(path, **environment):
+    folder = DataFolder.at(path)
+    with closing(Database(folder.database)) as database:
+        database.migrate()
+        app = create_app(database, Settings.from_environment(folder, environment))
+        api = Api(app, database, create_key(database, Role.ADMIN)[1])
+        assert api.upload("quiz", QUIZ).status_code == 201
+        assert api("PUT", "tests/quiz", {"bank": "quiz", "design": DESIGN}).status_code == 201
+        yield api
+
+
+def published(server, name, bank=QUIZ, design=DESIGN):
+    """Publish a test on a real server, and return its admin's client."""
+    client = Client(server.url, server.key)
+    client.call("PUT", f"/banks/{name}", bank.encode())
+    client.call("PUT", f"/tests/{name}", {"bank": name, "design": design})
+    return client
+
+
+def answer(client, session, **body):
+    return client.call("PUT", f"/sessions/{session['id']}/answers/{session['position']}", body)
+
+
+def exported(client, test, file):
+    return rows(client.request("GET", f"/api/v1/tests/{test}/{file}.csv").body)
+
+
+def rows(data):
+    return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline="")))
+
+
+def refusal(reply):
+    return reply.status_code, reply.json["code"]

@@ -1,0 +1,92 @@
+import re
+
+import pytest
+
+from cat.errors import InputError
+from server.folder import DataFolder
+from server.operations.keys import Role, create_key, ensure_admin_key, revoke_key, role_of
+from server.settings import Settings
+from tests.server.support import refusal
+
+ALLOWED = {
+    "PUT /api/v1/banks/{name}": {"admin"},
+    "PUT /api/v1/tests/{name}": {"admin"},
+    "POST /api/v1/tests/{name}/sessions": {"admin", "delivery"},
+    "GET /api/v1/sessions/{session_id}": {"admin", "delivery", "token"},
+    "PUT /api/v1/sessions/{session_id}/answers/{position}": {"admin", "delivery", "token"},
+    "GET /api/v1/tests/{name}/results.csv": {"admin", "read"},
+    "GET /api/v1/tests/{name}/responses.csv": {"admin"},
+}
+
+
+def test_every_route_with_every_credential(api):
+    paths = api("GET", "/openapi.json", key="").json["paths"]
+    routes = {
+        f"{verb.upper()} {path}" for path in paths for verb in paths[path].keys() - {"parameters"}
+    }
+    assert routes == {*ALLOWED, "GET /healthz"}
+    session = api.start()
+    known = {role.value: create_key(api.database, role)[1] for role in Role}
+    known |= {"token": session["token"], "another token": api.start("bob")["token"]}
+    revoked_id, revoked = create_key(api.database, Role.ADMIN)
+    revoke_key(api.database, revoked_id)
+    for route, allowed in ALLOWED.items():
+        method, path = route.format(name="quiz", session_id=session["id"], position=1).split()
+        for who, key in known.items():
+            status = api(method, path, key=key).status_code
+            assert status != 401
+            assert (status == 403) == (who not in allowed), (route, who)
+        for key in ("", "wrong", "rct_wrong", " ", "é", revoked):
+            assert refusal(api(method, path, key=key)) == (401, "unauthorized")
+
+
+def test_a_token_never_learns_an_item_id_or_an_estimate(api):
+    session = api.start()
+    token = session["token"]
+    assert refusal(api.answer(session, 1, key=token, score=1)) == (403, "forbidden")
+    replies = []
+    for position, response in enumerate("BABBA", 1):
+        replies += [
+            api.answer(session, position, key=token, response=sent) for sent in ("Z", response, "Z")
+        ]
+        replies.append(api("GET", f"sessions/{session['id']}", key=token))
+    assert [reply.status_code for reply in replies] == [422, 200, 409, 200] * 5
+    assert replies[-1].json["state"] == "finished"
+    for reply in replies:
+        assert "secret" not in reply.text
+        assert [reply.json.get(name) for name in ("ability", "see", "extreme")] == [None] * 3
+
+
+def test_keys_and_tokens_are_not_stored(api):
+    token = api.start()["token"]
+    stored = "".join(api.stored())
+    assert "ada" in stored
+    assert token[4:] not in stored
+    assert api.key[4:] not in stored
+
+
+def test_changing_the_admin_key_in_the_environment_revokes_the_old_one(api, tmp_path):
+    def start_with(key):
+        ensure_admin_key(api.database, Settings(DataFolder.at(tmp_path), admin_key=key))
+
+    for key in ("first", "first", "second"):
+        start_with(key)
+    assert [role_of(api.database, key) for key in ("first", "second")] == [None, Role.ADMIN]
+    with pytest.raises(InputError, match="revoked"):
+        start_with("first")
+
+
+def test_the_api_page_loads_only_its_own_files(api):
+    page = api("GET", "/docs", key="").text
+    files = re.findall(r'(?:src|href)="([^"]+)"', page)
+    assert files
+    assert all(file.startswith("/docs/") for file in files)
+    assert {api("GET", file, key="").status_code for file in files} == {200}
+    assert '"validatorUrl": null' in page
+
+
+def test_bad_settings_are_all_named(tmp_path):
+    bad = {"RASCHCAT_ADMIN_KEY": "a b", "RASCHCAT_PUBLIC_URL": "x", "RASCHCAT_CORS_ORIGINS": "y"}
+    with pytest.raises(InputError) as caught:
+        Settings.from_environment(DataFolder.at(tmp_path), bad)
+    assert [problem.place for problem in caught.value.problems] == list(bad)
