@@ -1,6 +1,6 @@
 """From responses to item measures: read the codes, check the design, fit, and fix the scale."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -12,12 +12,16 @@ from cat.arrays import Flags, read_only
 from cat.bank import Bank, Status
 from cat.errors import InputError, Problem, refuse, suggest
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
-from itembank.calibration.cml import EMPTY_COUNT, fit_cml
-from itembank.calibration.collection import sign_of_adapting, unlinked_subsets
+from itembank.calibration.cml import fit_cml
+from itembank.calibration.collection import sign_of_adapting
+from itembank.calibration.estimates import Estimates
 from itembank.calibration.joining import CHOSEN, scale_origin
+from itembank.calibration.maximize import EMPTY_COUNT
+from itembank.calibration.model import Model
 from itembank.calibration.result import Calibration
 from itembank.calibration.scores import Scores, read_scores
-from itembank.calibration.statistics import Statistics, informative_statistics, is_complete
+from itembank.calibration.statistics import is_complete
+from itembank.calibration.task import Task, no_progress
 from itembank.inputs import as_responses
 from itembank.responses import Responses, name_some
 
@@ -27,6 +31,7 @@ if TYPE_CHECKING:
 # With fewer steps than this, the threads of linear algebra spend longer waiting than they save.
 THREADS_FROM = 3000
 _libraries = cache(ThreadpoolController)
+FITS: dict[str, Callable[[Task], Estimates]] = {"cml": fit_cml}
 
 
 def calibrate(
@@ -36,6 +41,7 @@ def calibrate(
     method: str | None = None,
     collected: str | None = None,
     bank: Bank | None = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Calibration:
     """Estimate item measures and their standard errors.
 
@@ -61,19 +67,15 @@ def calibrate(
         raise InputError(Problem("There are no answers.", "Give a row per person."), source)
     scores = read_scores(responses, bank)
     refuse(_unsuited(scores, model, collected), source)
-    statistics = informative_statistics(scores)
-    if not statistics.counts.any():
-        message = "No one did well on one item and less well on another, so none can be compared."
-        raise InputError(Problem(message, "Give more persons' answers to several items."), source)
-    refuse(unlinked_subsets(scores, statistics), source)
-    refuse(_weighted(statistics), source)
-
-    estimated = statistics.items
-    origin, mean = scale_origin(responses.item_ids, estimated, bank)
+    size, width = len(scores.tops), scores.counts.shape[1] - 1
+    items = Model(scores.tops, np.full(size, -1), np.full((size, width), np.nan))
+    task = Task(scores, items, collected, progress=progress or no_progress)
     with _libraries().limit(limits=1 if scores.tops.sum() < THREADS_FROM else None):
-        estimates = fit_cml(statistics, scores)
+        method, estimates = _estimate(task, method)
+        estimated = estimates.tops > 0
+        origin, mean = scale_origin(responses.item_ids, estimated, bank)
         steps, step_se, se = estimates.centred(origin)
-    notes = list(_notes(scores, statistics, collected))
+    notes = [*_notes(task, estimates), *estimates.notes]
     if origin is not estimated:
         notes.append(
             f"The measures are on the bank's scale: the {origin.sum():,} items that it had "
@@ -81,18 +83,24 @@ def calibrate(
         )
     return Calibration(
         model=model or ("pcm" if scores.tops.max() > 1 else "rasch"),
-        method="cml",
+        method=method,
         steps=read_only(steps + mean),
         step_se=read_only(step_se),
         se=read_only(se),
         status=_statuses(scores, estimated, bank),
         log_likelihood=estimates.log_likelihood,
         iterations=estimates.iterations,
-        informative_persons=int(np.count_nonzero(statistics.persons)),
+        informative_persons=int(np.count_nonzero(task.statistics.persons)),
         notes=tuple(notes),
         scores=scores,
         base=bank,
     )
+
+
+def _estimate(task: Task, method: str | None) -> tuple[str, Estimates]:
+    """The method that was used, and its estimates."""
+    method = method or "cml"
+    return method, FITS[method](task)
 
 
 def _unsuited(scores: Scores, model: str | None, collected: str | None) -> Iterator[Problem]:
@@ -113,19 +121,6 @@ def _unsuited(scores: Scores, model: str | None, collected: str | None) -> Itera
         )
 
 
-def _weighted(statistics: Statistics) -> Iterator[Problem]:
-    """Scores that all move in strides say nothing about the steps within a stride."""
-    used = statistics.counts > 0
-    items, categories = np.nonzero(used)
-    stride = np.gcd.reduce(categories - used.argmax(axis=1)[items])
-    if stride > 1:
-        yield Problem(
-            f"Every item's scores go up by multiples of {stride}, extreme persons aside, "
-            "so the steps between them have no measure.",
-            f'Divide the scores by {stride}, or list the "codes" in a --bank, such as 0|{stride}.',
-        )
-
-
 def _statuses(scores: Scores, estimated: Flags, bank: Bank | None) -> tuple[Status, ...]:
     status = [Status.ACTIVE] * len(estimated)
     for item in np.flatnonzero(~estimated):
@@ -140,9 +135,10 @@ def _statuses(scores: Scores, estimated: Flags, bank: Bank | None) -> tuple[Stat
     return tuple(old if old in CHOSEN else new for old, new in zip(before, status, strict=True))
 
 
-def _notes(scores: Scores, statistics: Statistics, collected: str | None) -> Iterator[str]:
+def _notes(task: Task, estimates: Estimates) -> Iterator[str]:
     """Everything that was decided or set aside, in words."""
-    ids, estimated = scores.responses.item_ids, statistics.items
+    scores, collected = task.scores, task.collected
+    ids, estimated = scores.responses.item_ids, estimates.tops > 0
     if scores.origin:
         yield "No answer is 0, so the file is coded from 1: code 1 scores 0, 2 scores 1, and so on."
     if 0 < 2 * (scores.tops > 1).sum() < (scores.tops == 1).sum():
@@ -158,8 +154,8 @@ def _notes(scores: Scores, statistics: Statistics, collected: str | None) -> Ite
             "No estimate, because everyone got the same score, extreme persons aside: "
             f"{_named(scores, alike)}."
         )
-    wanted = np.arange(scores.counts.shape[1]) <= scores.tops[:, None]
-    empty = np.argwhere(wanted & estimated[:, None] & (statistics.counts == 0))
+    wanted = task.model.categories & estimated[:, None]
+    empty = np.argwhere(wanted & ~task.model.possible(estimates.counts))
     if len(empty):
         yield (
             "Some categories are empty, extreme persons aside: "

@@ -14,6 +14,7 @@ class Estimates:
 
     `tops` is each item's top score, or 0 where it has no estimate. `covariance` is that of the
     free log-weights, below the diagonal. index[i, k] is a log-weight's place there, or -1.
+    `counts` are those of the answers that were fitted, and `extra` the likelihood's own parameters.
     """
 
     log_weights: Floats
@@ -22,24 +23,33 @@ class Estimates:
     covariance: Floats
     log_likelihood: float
     iterations: int
+    counts: Ints
+    extra: Floats
+    extra_covariance: Floats
+    notes: tuple[str, ...] = ()
 
     def centred(self, origin: Flags) -> tuple[Floats, Floats, Floats]:
-        """Steps, their SEs and the difficulties' SEs, with the `origin` items averaging 0."""
+        """Steps, their SEs and the difficulties' SEs, with the `origin` items averaging 0.
+
+        With no such item, as under anchors, the origin stays where it is.
+        """
         items = np.arange(len(self.tops))[:, None]
         tops = np.maximum(self.tops, 1)[:, None]
         upper = np.arange(1, self.index.shape[1])[None, :]
         is_step = upper <= self.tops[:, None]
         steps = np.where(is_step, self.log_weights[:, :-1] - self.log_weights[:, 1:], np.nan)
-        steps -= (np.nansum(steps, axis=1) / tops[:, 0])[origin].mean()
+        steps -= self.mean_difficulty(origin)
 
         # A step or a difficulty is the difference of two log-weights, over their distance. Place
         # -1 stands for those that are held fixed, so each vector has a spare 0 at its end.
         bottom, top = self.index[:, :1], self.index[items, tops]
-        shares = origin[:, None] / (tops * origin.sum())
+        shares = origin[:, None] / (tops * max(origin.sum(), 1))
         mean = np.zeros(len(self.covariance) + 1)
         mean[bottom] += shares
         mean[top] -= shares
-        with_mean = np.append(blas.dsymv(1.0, self.covariance.T, mean[:-1]), 0.0)
+        with_mean = np.zeros(len(mean))
+        if origin.any():
+            with_mean[:-1] = blas.dsymv(1.0, self.covariance.T, mean[:-1])
 
         def error(low: Ints, high: Ints, distance: Ints | int) -> Floats:
             own = self._entry(low, low) + self._entry(high, high) - 2 * self._entry(high, low)
@@ -50,5 +60,17 @@ class Estimates:
         step_se = np.where(is_step, error(self.index[:, :-1], self.index[:, 1:], 1), np.nan)
         return steps, step_se, np.where(self.tops > 0, error(bottom, top, tops)[:, 0], np.nan)
 
+    def mean_difficulty(self, items: Flags) -> float:
+        """What `centred` takes from every measure, with these items as the origin."""
+        return float(self.difficulty[items].sum() / max(items.sum(), 1))
+
+    @property
+    def difficulty(self) -> Floats:
+        """The mean of each item's steps, or 0 where it has none."""
+        top = np.take_along_axis(self.log_weights, self.tops[:, None], axis=1)[:, 0]
+        return np.asarray((self.log_weights[:, 0] - top) / np.maximum(self.tops, 1))
+
     def _entry(self, row: Ints, column: Ints) -> Floats:
+        if not self.covariance.size:
+            return np.zeros(np.broadcast(row, column).shape)
         return np.where((row >= 0) & (column >= 0), self.covariance[row, column], 0.0)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cat.arrays import Flags, Ints
 from cat.compiled import kernel
 from itembank.calibration.conditional import Cells
+from itembank.calibration.model import Model
 from itembank.calibration.scores import Scores, highest
 from itembank.coding import count_codes
 from itembank.responses import Answers, Codes, Responses
@@ -20,11 +21,14 @@ class Statistics:
 
     A person with the lowest or highest possible score says nothing, nor does a lone answer, nor an
     item on which all the others agree. `counts` is by item and category; `persons` marks who is in.
+    `possible` marks the categories that the model gives any weight.
     """
 
     counts: Ints
     cells: Cells
     persons: Flags
+    possible: Flags
+    anchored: Flags
 
     @cached_property
     def items(self) -> Flags:
@@ -38,12 +42,12 @@ def is_complete(scores: Scores) -> bool:
     return bool(((answered == 0) | (answered == len(scores.responses))).all())
 
 
-def informative_statistics(scores: Scores) -> Statistics:
+def informative_statistics(scores: Scores, model: Model) -> Statistics:
     """Set aside extreme persons and items in turn, since each can make more of the other."""
     cells = scores.responses.cells
     if not isinstance(cells, Answers) and is_complete(scores):
-        return _from_grid(cells, scores.counts)
-    return _from_answers(scores.responses.answers, scores.counts)
+        return _from_grid(cells, scores.counts, model)
+    return _from_answers(scores.responses.answers, scores.counts, model)
 
 
 def first_answers(responses: Responses, persons: Flags, most: int) -> Answers:
@@ -62,11 +66,11 @@ def item_set_keys(answers: Answers, items: int) -> Ints:
     return answers.sums(marks[answers.items])
 
 
-def _from_grid(grid: Codes, all_counts: Ints) -> Statistics:
+def _from_grid(grid: Codes, all_counts: Ints, model: Model) -> Statistics:
     counts, persons = all_counts, np.ones(grid.shape[1], bool)
     while True:
-        used = counts > 0
-        items = np.flatnonzero(used.sum(axis=1) > 1)
+        used = model.possible(counts)
+        items = np.flatnonzero(used.any(axis=1))
         totals = np.zeros(len(persons), np.int32)
         _add_rows(grid, items, totals)
         least, most = used.argmax(axis=1)[items].sum(), highest(used)[items].sum()
@@ -76,20 +80,20 @@ def _from_grid(grid: Codes, all_counts: Ints) -> Statistics:
         ]
         counts = all_counts.copy()
         counts[:, : aside.shape[1]] -= aside
-        if ((counts > 0) == used).all():
+        counts[~used.any(axis=1)] = 0
+        if (model.possible(counts) == used).all():
             break
-    counts[used.sum(axis=1) == 1] = 0
     sizes = np.bincount(totals[persons])
     scores = np.flatnonzero(sizes)
     starts = np.zeros_like(scores)
     cells = Cells(starts, starts + len(items), items.astype(np.int32), scores, sizes[scores])
-    return Statistics(counts, cells, persons)
+    return Statistics(counts, cells, persons, used, model.anchored)
 
 
-def _from_answers(answers: Answers, counts: Ints) -> Statistics:
+def _from_answers(answers: Answers, counts: Ints, model: Model) -> Statistics:
     while True:
-        used = counts > 0
-        answers = answers.where((used.sum(axis=1) > 1)[answers.items])
+        used = model.possible(counts)
+        answers = answers.where(used.any(axis=1)[answers.items])
         lengths, totals = np.diff(answers.starts), answers.sums(answers.codes)
         least = answers.sums(used.argmax(axis=1)[answers.items])
         most = answers.sums(highest(used)[answers.items])
@@ -98,7 +102,7 @@ def _from_answers(answers: Answers, counts: Ints) -> Statistics:
         left = count_codes(answers, len(counts))
         counts = np.zeros_like(counts)
         counts[:, : left.shape[1]] = left
-        if ((counts > 0) == used)[used.sum(axis=1) > 1].all():
+        if (model.possible(counts) == used).all():
             break
     inside = np.flatnonzero(persons)
     keys = item_set_keys(answers, len(counts)) + totals
@@ -107,7 +111,7 @@ def _from_answers(answers: Answers, counts: Ints) -> Statistics:
     firsts = inside[firsts[order]]
     starts, stops = answers.starts[firsts], answers.starts[firsts + 1]
     cells = Cells(starts, stops, answers.items, totals[firsts], sizes[order])
-    return Statistics(counts, cells, persons)
+    return Statistics(counts, cells, persons, used, model.anchored)
 
 
 @kernel
