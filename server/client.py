@@ -2,6 +2,7 @@
 
 import http.client
 import json
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -51,7 +52,10 @@ class Client:
         try:
             connection = connect(self._address.netloc, timeout=SECONDS_TO_WAIT)
             try:
-                connection.request(method, self._address.path + path, body, headers)
+                connection.connect()
+                # A server may refuse a large body before its end, and its reply then says why.
+                with suppress(BrokenPipeError, ConnectionResetError):
+                    connection.request(method, self._address.path + path, body, headers)
                 with connection.getresponse() as response:
                     return Reply(response.status, response.headers, response.read())
             finally:

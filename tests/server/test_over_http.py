@@ -131,3 +131,7 @@ def test_a_second_server_cannot_take_a_port_that_is_in_use(live, tmp_path):
     port = int(live.url.rpartition(":")[2])
     with pytest.raises(rc.InputError, match="Cannot listen"), running_server(tmp_path, port=port):
         pass
+
+
+def test_a_large_upload_that_is_refused_early_is_told_why(live):
+    assert Client(live.url, "wrong").request("PUT", "/api/v1/banks/x", bytes(2**24)).status == 401
