@@ -123,7 +123,9 @@ class Session:
             return range(top + 1).index(score)
         except (TypeError, ValueError):
             remedy = "Give 0 or 1." if top == 1 else f"Give a whole number from 0 to {top}."
-            problem = Problem(f'{score!r:.40} is not a score on item "{self.item}".', remedy)
+            problem = Problem(
+                f'{score!r:.40} is not a score on item "{self.item}".', remedy, "score"
+            )
             raise InputError(problem) from None
 
 

@@ -2,11 +2,14 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import platformdirs
+from filelock import FileLock, Timeout
 
 from cat.errors import InputError, Problem
 
@@ -29,10 +32,35 @@ class DataFolder:
         """Holds the first admin key, if the server had to make one."""
         return self.path / "admin.key"
 
+    @contextmanager
+    def announcing(self, url: str) -> Iterator[None]:
+        """Let local clients find the server at `url`, unless another has announced itself."""
+        with ExitStack() as held:
+            with suppress(Timeout):
+                held.enter_context(self._lock().acquire(timeout=1))
+                held.callback(self._address.unlink, missing_ok=True)
+                write_line(self._address, url)
+            yield
+
+    def server_url(self) -> str | None:
+        """The address of the folder's server, if it is alive.
+
+        The system frees a dead server's lock. Its port may be anyone's by then, and must not be
+        sent the admin key.
+        """
+        url = read_line(self._address)
+        try:
+            with self._lock().acquire(blocking=False) if url else ExitStack():
+                return None
+        except Timeout:
+            return url
+
     @property
-    def address(self) -> Path:
-        """Holds the server's URL on this machine while it runs."""
+    def _address(self) -> Path:
         return self.path / "server.url"
+
+    def _lock(self) -> FileLock:
+        return FileLock(self.path / "server.lock", mode=0o600)
 
     def create(self) -> None:
         """Make the folder and an empty database, for their owner alone, if they are not there."""

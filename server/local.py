@@ -26,7 +26,7 @@ class LocalServer(NamedTuple):
 
 def client_for(folder: DataFolder, url: str | None, environment: Mapping[str, str]) -> Client:
     """A client of `url`, or else of the folder's server, whose key is never sent anywhere else."""
-    local_url = read_line(folder.address)
+    local_url = folder.server_url()
     if not (url := url or local_url):
         remedy = "Start `raschcat serve`, or give --data or --url."
         raise InputError(Problem(f"No server is running from {folder.path}.", remedy))
@@ -44,12 +44,13 @@ def running_server(
 ) -> Iterator[LocalServer]:
     """Run `raschcat serve` on loopback as a child process, healthy on entry and stopped on exit.
 
-    It has a key of its own: of the RASCHCAT_ variables, it gets only those in `settings`.
+    It has a key of its own: of the server's variables, it gets only those in `settings`.
     """
     folder = DataFolder.at(data)
-    folder.address.unlink(missing_ok=True)
     inherited = {
-        name: value for name, value in os.environ.items() if not name.startswith("RASCHCAT_")
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("RASCHCAT_") or name == "RASCHCAT_CACHE_DIR"
     }
     environment = inherited | dict(settings or {})
     # -P keeps a server.py in the working folder from hiding this package.
@@ -81,7 +82,7 @@ def _wait_until_healthy(folder: DataFolder, process: subprocess.Popen[bytes]) ->
     deadline = time.monotonic() + SECONDS_TO_START
     while process.poll() is None and time.monotonic() < deadline:
         with suppress(InputError):
-            url = read_line(folder.address)
+            url = folder.server_url()
             if url and Client(url).request("GET", "/healthz").status == 200:
                 return url
         time.sleep(0.05)

@@ -21,8 +21,8 @@ from cat.design import Design
 from cat.errors import InputError, Problem
 from cat.session import Session
 from server.app import create_app
-from server.folder import read_line, write_line
-from server.operations.keys import ensure_admin_key, role_of
+from server.folder import read_line
+from server.operations.keys import ENVIRONMENT_KEY, ensure_admin_key, list_keys, role_of
 from server.settings import Settings
 from server.store.database import Database
 
@@ -38,6 +38,12 @@ def serve(
 ) -> None:
     """Serve until SIGINT or SIGTERM. Port 0 takes any free port."""
     address, port = _free_address(host, port)
+    if 0 < len(settings.admin_key) < SHORTEST_STRONG_KEY:
+        remedy = f"Use at least {SHORTEST_STRONG_KEY} random characters."
+        weak = Problem("The key is short enough to guess.", remedy, ENVIRONMENT_KEY)
+        if settings.public_url or not ipaddress.ip_address(address).is_loopback:
+            raise InputError(weak)
+        say(str(weak))
     _prepare_store(settings, say)
     # Compiling here, once, lets every worker start from the cache.
     _warm_engine()
@@ -55,13 +61,9 @@ def serve(
         log_level=LogLevels.error,
     )
     url = _local_url(address, port)
-    write_line(settings.folder.address, url)
     say(f"Serving at {url}, with the API described at {url}/docs. Ctrl+C stops.")
-    try:
+    with settings.folder.announcing(url):
         server.serve(target_loader=partial(_start_worker, settings), wrap_loader=False)
-    finally:
-        if read_line(settings.folder.address) == url:
-            settings.folder.address.unlink(missing_ok=True)
 
 
 def _prepare_store(settings: Settings, say: Callable[[str], None]) -> None:
@@ -73,8 +75,9 @@ def _prepare_store(settings: Settings, say: Callable[[str], None]) -> None:
         say(f"Data folder: {folder.path}")
         if role_of(database, read_line(folder.admin_key) or ""):
             say(f"Admin key: in {folder.admin_key}")
-    if 0 < len(settings.admin_key) < SHORTEST_STRONG_KEY:
-        say("RASCHCAT_ADMIN_KEY is short enough to guess. Use a long random one.")
+        for key in list_keys(database):
+            if key.name == ENVIRONMENT_KEY and not (key.revoked_at or settings.admin_key):
+                say(f"An earlier {ENVIRONMENT_KEY} works until `raschcat keys revoke {key.id}`.")
 
 
 def _start_worker(settings: Settings) -> Flask:

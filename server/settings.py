@@ -29,6 +29,11 @@ class Settings:
             cors_origins=frozenset(origin.rstrip("/") for origin in origins),
         )
         refuse(settings._problems())
+        refuse(
+            Problem("The server keeps everything in its data folder.", "Unset this.", name)
+            for name in ("RASCHCAT_DATABASE_URL", "RASCHCAT_REDIS_URL")
+            if environment.get(name)
+        )
         return settings
 
     def _problems(self) -> Iterator[Problem]:

@@ -46,6 +46,10 @@ class Question(ABC):
         """The prompt, safe to put in a page."""
         return block_html(self.prompt)
 
+    def canonical(self, response: object) -> object:
+        """The one spelling under which a response is stored, or `InputError` as from `score`."""
+        return self.options[self._chosen(response)].id
+
     @abstractmethod
     def score(self, response: object) -> int:
         """The score for any JSON value, or `InputError` if it is no answer to this question."""

@@ -43,7 +43,9 @@ def read_json(schema: Schema) -> Any:
     except RecursionError:
         raise InputError(_too_deep("")) from None
     except ValueError as error:
-        raise Refusal(Code.bad_request, f"The body is not JSON: {error}") from None
+        raise Refusal(
+            Code.bad_request, f"The body is not JSON: {str(error).partition(';')[0]}"
+        ) from None
     refuse(_unstorable(document, "", 0))
     try:
         return schema.load(document)

@@ -31,6 +31,8 @@ def post_session(caller: Caller, body: dict[str, Any], name: str) -> ResponseRet
 
     A fresh token replaces the session's earlier token.
     """
+    if not (caller.settings.public_url or request.host):
+        raise Refusal(Code.bad_request, "The Host header names no host, so there can be no link.")
     origin = caller.settings.public_url or request.host_url.rstrip("/")
     record, token, created = start_session(caller.store, name, **body)
     url = f"{origin}{url_for('examinee.take', session_id=record.id)}#{token}"

@@ -1,5 +1,6 @@
 """The shapes of requests and replies, which both check bodies and make the OpenAPI document."""
 
+import re
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, post_load, validate
@@ -27,9 +28,9 @@ def _optional_count(description: str, least: int, most: int | None = None) -> fi
     )
 
 
-def _not_blank(text: str) -> None:
-    if text.isspace():
-        raise ValidationError("Must not be blank.")
+def _plain(text: str) -> None:
+    if text != text.strip() or re.search(r"[\x00-\x1f\x7f]", text):
+        raise ValidationError("Leave out control characters, and spaces at either end.")
 
 
 class DesignField(fields.Nested):
@@ -59,7 +60,7 @@ class PublishSchema(Body):
 
 class StartSchema(Body):
     examinee = fields.String(
-        validate=[validate.Length(1, LONGEST_EXAMINEE), _not_blank],
+        validate=[validate.Length(1, LONGEST_EXAMINEE), _plain],
         **_about("Your own id for the person."),
     )
     seed = _optional_count("Fixes the random choices. Leave it out in a real test.", 0, MOST_SEED)

@@ -17,6 +17,7 @@ from server.store.tables import api_keys
 
 KEY_PREFIX = "rck_"
 TOKEN_PREFIX = "rct_"
+ENVIRONMENT_KEY = "RASCHCAT_ADMIN_KEY"
 
 _IN_FORCE = api_keys.c.revoked_at.is_(None)
 _ROLE = select(api_keys.c.role).where(api_keys.c.digest == bindparam("digest"), _IN_FORCE)
@@ -74,10 +75,10 @@ def ensure_admin_key(database: Database, settings: Settings) -> None:
         if known is None:
             earlier = update(api_keys).where(api_keys.c.from_environment, _IN_FORCE)
             connection.execute(earlier, {"revoked_at": time.time()})
-            _add(connection, settings.admin_key, Role.ADMIN, "RASCHCAT_ADMIN_KEY", True)
+            _add(connection, settings.admin_key, Role.ADMIN, ENVIRONMENT_KEY, True)
         elif known.revoked_at is not None or known.role != Role.ADMIN:
             message = "This key has been revoked, or is not an admin key."
-            raise InputError(Problem(message, "Set a new one.", "RASCHCAT_ADMIN_KEY"))
+            raise InputError(Problem(message, "Set a new one.", ENVIRONMENT_KEY))
 
     def generate(connection: Connection) -> None:
         admins = select(api_keys).where(api_keys.c.role == Role.ADMIN, _IN_FORCE)

@@ -6,6 +6,7 @@ succeeds only if the record has not moved on, so of racing answers exactly one i
 
 import secrets
 import time
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -87,9 +88,11 @@ def submit_answer(store: Store, record: Record, position: int, answer: Answer) -
         record = find_session(store.database, record.id)
     if 1 <= position <= record.answered:
         (kept,) = store.database.rows(_ANSWER, session=record.number, position=position)
-        if answer.response != kept.response or answer.score not in (None, kept.score):
-            raise Refusal(Code.answer_conflict)
-        return record
+        edition = store.edition(record.test_version_id)
+        with suppress(InputError):
+            if _scored(edition, record.given[position - 1], answer) == tuple(kept):
+                return record
+        raise Refusal(Code.answer_conflict)
     if record.position is None:
         raise Refusal(Code.session_closed)
     raise Refusal(Code.wrong_position, f"The pending item is at position {record.position}.")
@@ -99,7 +102,7 @@ def _advance(store: Store, record: Record, answer: Answer) -> Record | None:
     """Answer the pending item. Returns None if another request changed the session first."""
     edition = store.edition(record.test_version_id)
     item = record.given[-1]
-    score = _score(edition, item, answer.response) if answer.score is None else answer.score
+    response, score = _scored(edition, item, answer)
     session = Session.resume(
         edition.bank, edition.design, seed=record.seed, items=record.given, scores=record.scores
     )
@@ -111,7 +114,7 @@ def _advance(store: Store, record: Record, answer: Answer) -> Record | None:
         "session_number": record.number,
         "position": record.position,
         "item": item,
-        "response": answer.response,
+        "response": response,
         "score": score,
         "issued_at": record.issued_at,
         "answered_at": now,
@@ -126,13 +129,16 @@ def _advance(store: Store, record: Record, answer: Answer) -> Record | None:
     return record._replace(**progress) if store.database.write(keep) else None
 
 
-def _score(edition: Edition, item: str, response: Any) -> int:
+def _scored(edition: Edition, item: str, answer: Answer) -> tuple[Any, int]:
+    """The response as it is stored, and its score."""
+    if answer.score is not None:
+        return None, answer.score
     question = edition.question(item)
     if question is None:
         remedy = 'Send {"score": …} with a delivery key.'
         raise InputError(Problem("This item has no question to score.", remedy, "response"))
     try:
-        return question.score(response)
+        return question.canonical(answer.response), question.score(answer.response)
     except InputError as error:
         # The place and source could name the item, which an examinee must not learn.
         raise InputError(replace(fault, place="response") for fault in error.problems) from None

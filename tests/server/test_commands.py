@@ -85,12 +85,24 @@ def test_publish_names_what_is_wrong(data, design, tmp_path):
 
 def test_the_local_key_is_offered_to_the_local_server_only(tmp_path):
     folder = DataFolder.at(tmp_path)
-    folder.address.write_text("http://127.0.0.1:8000\n")
     folder.admin_key.write_text("local\n")
-    assert client_for(folder, "http://localhost:8000/", {}).url == "http://127.0.0.1:8000"
-    for elsewhere in ("http://127.0.0.1:8001", "https://tests.example.org"):
-        with pytest.raises(rc.InputError, match="RASCHCAT_KEY"):
-            client_for(folder, elsewhere, {"RASCHCAT_ADMIN_KEY": "local"})
+    with folder.announcing("http://127.0.0.1:8000"):
+        assert client_for(folder, "http://localhost:8000/", {}).url == "http://127.0.0.1:8000"
+        for elsewhere in ("http://127.0.0.1:8001", "https://tests.example.org"):
+            with pytest.raises(rc.InputError, match="RASCHCAT_KEY"):
+                client_for(folder, elsewhere, {"RASCHCAT_ADMIN_KEY": "local"})
+
+
+def test_the_address_that_a_dead_server_left_is_not_trusted(tmp_path):
+    (tmp_path / "server.url").write_text("http://127.0.0.1:8000\n")
+    (tmp_path / "admin.key").write_text("local\n")
+    with pytest.raises(rc.InputError, match="No server is running"):
+        client_for(DataFolder.at(tmp_path), None, {})
+
+
+def test_a_public_server_refuses_a_key_that_could_be_guessed(tmp_path):
+    public = {"RASCHCAT_ADMIN_KEY": "x", "RASCHCAT_PUBLIC_URL": "https://tests.example.org"}
+    assert "guess" in run("serve", "--port", 0, "--data", tmp_path, status=2, **public)
 
 
 def test_a_key_works_from_its_creation_until_its_revocation(live, data):

@@ -94,3 +94,9 @@ def test_links_and_cross_origin_calls_follow_the_settings(tmp_path):
 def test_no_other_origin_is_allowed_by_default(api):
     reply = api("GET", "/healthz", headers={"Origin": "https://a.example"})
     assert (reply.json, reply.access_control_allow_origin) == ({"status": "ok"}, None)
+
+
+def test_a_response_is_stored_and_compared_in_one_spelling(api):
+    session = api.start()
+    assert [api.answer(session, 1, response=sent).status_code for sent in (" b ", "B")] == [200] * 2
+    assert rows(api("GET", "tests/quiz/responses.csv").data)[0]["response"] == "B"
