@@ -1,0 +1,35 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from docs.generate import PAGE, reference
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text(page):
+    return page.read_text(encoding="utf-8")
+
+
+def test_the_reference_is_current():
+    assert text(PAGE) == reference(), "Run: python -m docs.generate"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", re.sub(r"(?s)```.*?```|`.*?`", "", text(page)))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in text(PAGES[0])] == []
+
+
+@pytest.mark.parametrize("name", ["adaptive-tests.md", "simulation.md"])
+def test_python_examples_run(name, capsys):
+    names = {}
+    for example in re.findall(r"(?s)```python\n(.*?)```", text(ROOT / "docs" / name)):
+        exec(example, names)
+    assert capsys.readouterr().out
