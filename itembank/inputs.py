@@ -10,7 +10,7 @@ from cat.arrays import Floats
 from cat.compiled import kernel
 from cat.errors import InputError, Problem
 from itembank.formats.response_columns import names_items
-from itembank.formats.response_file import responses_from_frame
+from itembank.formats.response_file import read_responses
 from itembank.responses import MISSING, Responses
 
 if TYPE_CHECKING:
@@ -25,14 +25,14 @@ def as_responses(
 ) -> Responses:
     """Plain tables of small whole numbers take one compiled pass. The file reader gets the rest.
 
-    An array's columns are named by `array_ids`, or else 0, 1, ….
+    `array_ids` are ids known to be items. They name an array's columns, which else are 0, 1, ….
     """
     if isinstance(data, Responses):
         return data
     import pandas as pd
 
     if isinstance(data, pd.DataFrame):
-        return _plain_responses(data) or responses_from_frame(data)
+        return _plain_responses(data) or read_responses(data, items=array_ids or ())
     table = _as_table(data)
     ids = list(array_ids or map(str, range(table.shape[1])))
     if len(ids) != table.shape[1]:
@@ -41,7 +41,7 @@ def as_responses(
     codes = np.empty(table.shape, np.int8)
     if table.size and _encode(table.ravel(), codes.ravel()):
         return Responses.from_codes(codes, ids)
-    return responses_from_frame(pd.DataFrame(table, columns=ids))
+    return read_responses(pd.DataFrame(table, columns=ids), items=ids)
 
 
 def _as_table(data: ArrayLike) -> NDArray[Any]:

@@ -14,9 +14,13 @@ from cat.errors import InputError, Problem, refuse
 
 Codes = NDArray[np.signedinteger[Any]]
 Rows = NDArray[np.int32]
+# The score that each of an item's codes earns.
+Key = Mapping[int, int]
 
 MISSING = -1
 MOST_NAMED = 8
+DECLARE_MISSING = "If it stands for no answer, say so with --missing (missing= in read_responses)."
+IGNORE = "leave the column out with --ignore (ignore= in read_responses)"
 
 
 class Answers(NamedTuple):
@@ -45,6 +49,17 @@ class Answers(NamedTuple):
         return Answers(np.searchsorted(places, self.starts), self.items[places], self.codes[places])
 
 
+@dataclass(frozen=True)
+class Recoding:
+    """What the user asked for, by item id. It is carried out when the codes are read as scores."""
+
+    key: Mapping[str, frozenset[int]] = field(default_factory=dict)  # the right choices
+    codes: Mapping[str, Key] = field(default_factory=dict)
+    reverse: frozenset[str] = frozenset()
+    collapse: Mapping[str, Sequence[frozenset[int]]] = field(default_factory=dict)
+    dropped: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Responses:
     """Response codes, not yet read as scores. Make one with `from_codes` or `from_answers`.
@@ -53,6 +68,10 @@ class Responses:
     `lines` gives the file line of each person in a grid, or of each answer in a list.
     `adaptive` is whether the file says that any of its answers came from an adaptive test.
     `person_columns` holds facts such as a group: for each column, every person's text or "".
+
+    On the `lettered` items, code 1 is the choice A, 2 is B, and so on. `zeros` holds the persons
+    and, below them, the items of cells with no code that are to score 0. `scored` is whether the
+    codes are known to be scores already. Scores keep what they were made from in `raw`.
     """
 
     cells: Codes | Answers
@@ -62,6 +81,11 @@ class Responses:
     lines: Ints | None = None
     adaptive: bool = False
     person_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    lettered: frozenset[str] = frozenset()
+    zeros: Ints | None = None
+    recoding: Recoding = Recoding()
+    scored: bool = False
+    raw: "Responses | None" = None
 
     @classmethod
     def from_codes(

@@ -13,7 +13,9 @@ from cat.design import Design
 from cat.errors import InputError, Problem, refuse
 from cat.scoring import measure
 from itembank import coding
+from itembank.choices import choice_keys, refuse_unkeyed
 from itembank.inputs import as_responses
+from itembank.recoding import adjusted
 from itembank.responses import Responses
 
 if TYPE_CHECKING:
@@ -78,6 +80,7 @@ def score(
 
     Items are matched to the bank by id; an array has no ids, so it needs a column per bank item,
     in the bank's order. Codes are read as the bank's `codes` column says, or else as scores.
+    Letters are choices, which the bank's key or question scores.
     """
     if not isinstance(bank, Bank):
         raise InputError(Problem("This is not a bank.", "Read one with read_bank.", "bank"))
@@ -90,7 +93,14 @@ def score(
         message = "None of these items counts: each is a pretest item or has no measure."
         raise InputError(Problem(message, "Calibrate the bank first."), given.source)
 
-    keys = {item: key for item, key in coding.declared_keys(bank, rows).items() if counted[item]}
+    counts = coding.count_codes(given.cells, len(rows))
+    stated = choice_keys(given, counts, bank) | coding.own_keys(given)
+    refuse_unkeyed(given, {*stated, *np.flatnonzero(~counted).tolist()})
+    keys = {
+        item: adjusted(key, given.item_ids[item], given.recoding)
+        for item, key in (coding.declared_keys(given, bank, rows) | stated).items()
+        if counted[item]
+    }
     refuse(
         Problem(
             f"The codes score 0 to {top}, but the item scores 0 to {bank.max_score[rows[item]]}.",
@@ -100,7 +110,6 @@ def score(
         for item, key in keys.items()
         if (top := max(key.values(), default=0)) != bank.max_score[rows[item]]
     )
-    counts = coding.count_codes(given.cells, len(rows))
     answers = coding.apply_keys(given, keys, counts).answers
     answers = answers.where(counted[answers.items])
     items, scores = rows.astype(np.int32)[answers.items], answers.codes.astype(np.int8)

@@ -75,7 +75,7 @@ def calibrate(
         estimated = estimates.tops > 0
         origin, mean = scale_origin(responses.item_ids, estimated, bank)
         steps, step_se, se = estimates.centred(origin)
-    notes = [*_notes(task, estimates), *estimates.notes]
+    notes = [*scores.notes, *_notes(task, estimates), *estimates.notes]
     if origin is not estimated:
         notes.append(
             f"The measures are on the bank's scale: the {origin.sum():,} items that it had "

@@ -8,8 +8,7 @@ import numpy as np
 from cat.arrays import Flags, Floats
 from cat.bank import Bank, Status
 from cat.errors import InputError, Problem
-from itembank.coding import counting_key
-from itembank.formats.codes import format_codes
+from itembank.calibration.recording import with_record
 from itembank.responses import name_some
 
 if TYPE_CHECKING:
@@ -54,19 +53,13 @@ def joined_bank(fit: "Calibration") -> Bank:
         own if own in CHOSEN else Status.ACTIVE if measured else found.get(row, _unseen(own))
         for row, (own, measured) in enumerate(zip(base.status, base.usable, strict=True))
     ]
-    columns = dict(base.columns)
-    if origin := fit.scores.origin:
-        codes = list(base.column("codes"))
-        for item in np.flatnonzero(estimated & ~fit.scores.declared):
-            codes[rows[item]] = format_codes(counting_key(origin, fit.scores.tops[item]))
-        columns["codes"] = tuple(codes)
-    return base.replace(
+    joined = base.replace(
         steps=updated(base.steps, fit.steps),
         step_se=updated(base.step_se, fit.step_se),
         se=updated(base.se[:, None], fit.se[:, None])[:, 0],
         status=status,
-        columns=columns,
     )
+    return with_record(joined, fit.scores, estimated)
 
 
 def losses(old: Bank, new: Bank) -> str:

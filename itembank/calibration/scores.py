@@ -1,7 +1,7 @@
 """Reading a file's codes as scores for calibration, where no bank need say what they mean."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,25 +9,25 @@ from cat.arrays import Flags, Ints
 from cat.bank import MOST_STEPS, Bank
 from cat.errors import Problem, refuse
 from itembank import coding
+from itembank.calibration.direction import Directions, directions
+from itembank.calibration.suspects import AGREEING, suspects
+from itembank.calibration.suspects import highest as highest
+from itembank.choices import GIVE_KEY, choice_keys, refuse_unkeyed
+from itembank.formats.answer_key import right_choices
+from itembank.formats.codes import JOINER, format_codes, format_letter
 from itembank.questions.kinds import Rating
 from itembank.questions.question import question_of
-from itembank.responses import Responses
-
-# This many unused codes cut a code off from those below. One is enough for the usual stand-ins.
-WIDE_GAP = 3
-STAND_INS = (9, 99)
-# A stray code is used by no item more than a handful of times, and is this much rarer than the
-# code at that end of the scale, which at least this share of the items use.
-HANDFUL = 5
-RARER = 20
-AGREEING = 0.75
+from itembank.recoding import adjusted
+from itembank.responses import Key, Responses, name_some
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
     """Responses whose codes are scores from 0, with how often each item got each, and its top.
 
-    `origin` is the code that scored 0, except on the items whose codes the bank `declared`.
+    `origin` is the code that scored 0, except on the items whose codes were `declared`. `record`
+    has the cells, by column and item, that let a bank read later files the same way. `notes` says
+    what was done to the codes, and `dropped` which items were left out.
     """
 
     responses: Responses
@@ -35,42 +35,60 @@ class Scores:
     tops: Ints
     origin: int
     declared: Flags
+    record: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
 
 
 def read_scores(responses: Responses, bank: Bank | None) -> Scores:
-    """Decide whether the file counts from 0 or 1, and refuse whatever is plainly not a score."""
-    size = len(responses.item_ids)
-    counts = coding.count_codes(responses.cells, size)
-    keys: dict[int, coding.Key] = {}
-    tops = np.zeros(size, np.int64)
+    """Decide whether the file counts from 0 or 1, recode it, and refuse what is not a score."""
+    ids, recoding = responses.item_ids, responses.recoding
+    counts = coding.count_codes(responses.cells, len(ids))
+    banked: dict[int, Key] = {}
+    tops = np.zeros(len(ids), np.int64)
     if bank is not None:
         rows = coding.bank_rows(responses, bank)
-        keys = coding.declared_keys(bank, rows)
-        tops[:] = [0 if item in keys else _question_top(bank, row) for item, row in enumerate(rows)]
-    declared = np.zeros(size, bool)
+        banked = coding.declared_keys(responses, bank, rows)
+        tops[:] = [0 if k in banked else _question_top(bank, row) for k, row in enumerate(rows)]
+    choices = choice_keys(responses, counts, bank, _numbered_choices(responses, counts, bank))
+    own = coding.own_keys(responses)
+    refuse_unkeyed(responses, choices | own)
+    keys = banked | choices | own
+    declared = np.zeros(len(ids), bool)
     declared[list(keys)] = True
     used = (counts > 0) & ~declared[:, None]
     known = declared | (tops > 0)
-    refuse(_suspects(responses, counts * ~known[:, None]), responses.source)
+    refuse(suspects(responses, _joined(responses, counts) * ~known[:, None]), responses.source)
 
-    from_0 = used[:, 0].any() or any(0 in key for key in keys.values())
-    origin = int(used.any() and not from_0)
+    from_0 = responses.scored or used[:, 0].any() or any(0 in key for key in keys.values())
+    # Choices count from 1 whatever the scores beside them do, and those may all be 1.
+    origin = int(used[:, 2 if choices else 0 :].any() and not from_0)
     tops = np.where(known, tops, np.maximum(highest(used) - origin, 0))
+    asked = recoding.reverse | recoding.collapse.keys()
+    for item in np.flatnonzero(~declared).tolist():
+        if ids[item] in recoding.reverse and not known[item]:
+            keys[item] = coding.counting_key(origin, _top_to_reverse(tops[item], tops[~known]))
+        elif known[item] or origin or ids[item] in asked:
+            keys[item] = coding.counting_key(origin, tops[item])
     for item, key in keys.items():
-        tops[item] = max(key.values())
-    for item in np.flatnonzero(~declared & (known | bool(origin))).tolist():
-        keys[item] = coding.counting_key(origin, tops[item])
-    if keys:
-        responses = coding.apply_keys(responses, keys, counts)
-        counts = coding.count_codes(responses.cells, size)
-    padded = np.zeros((size, max(tops.max(), 1) + 1), np.int64)
+        keys[item] = adjusted(key, ids[item], recoding)
+        tops[item] = max(keys[item].values())
+    refuse(_unjoined(responses, counts), responses.source)
+    if bank is not None:
+        refuse(_against_bank(responses, bank, keys, banked, choices), responses.source)
+
+    scored = responses
+    if keys or responses.zeros is not None:
+        scored = coding.apply_keys(responses, keys, counts)
+        counts = coding.count_codes(scored.cells, len(ids))
+    padded = np.zeros((len(ids), max(tops.max(), 1) + 1), np.int64)
     padded[:, : counts.shape[1]] = counts
-    return Scores(responses, padded, tops, origin, declared)
-
-
-def highest(used: Flags) -> Ints:
-    """The last category that each item uses, or 0."""
-    return np.asarray((used * np.arange(used.shape[1])).max(axis=1))
+    changed = {item: key for item, key in keys.items() if key != banked.get(item)}
+    record = {} if responses.scored else _record(responses, changed, banked)
+    scores = Scores(scored, padded, tops, origin, declared, record, (), recoding.dropped)
+    found = directions(scored, tops)
+    refuse(_misdirected(scores, found), responses.source)
+    return replace(scores, notes=tuple(_notes(responses, choices, found)))
 
 
 def _question_top(bank: Bank, row: int) -> int:
@@ -79,67 +97,124 @@ def _question_top(bank: Bank, row: int) -> int:
     return len(question.options) - 1 if isinstance(question, Rating) else int(question is not None)
 
 
-def _suspects(responses: Responses, counts: Ints) -> Iterator[Problem]:
-    """Columns that are no items, and codes that stand apart from the scale."""
-    ids, used = responses.item_ids, counts > 0
-    if used.shape[1] <= 2 or not used.any():
-        return
-    apart = _apart(used)
-    odd = _on_another_scale(used & ~apart)
-    remedy = f'If it is one, list its "codes" in a --bank; otherwise {coding.IGNORE}.'
-    for item in np.flatnonzero(odd):
-        message = "This column's values are not on the items' scale, so it seems to be no item."
-        yield Problem(message, remedy, ids[item])
-    apart &= ~odd[:, None]
-    what = "stands apart from the codes of the scale"
-    remedy = f"{coding.DECLARE_MISSING} If it is no item, {coding.IGNORE}."
-    reasons = dict.fromkeys(np.flatnonzero(apart.any(axis=1)).tolist(), (what, remedy))
-    yield from coding.code_problems(responses, apart, reasons)
-    stray = _strays(counts * ~(apart | odd[:, None]))
-    what = "is outside the range of the other items, and so rare that it seems to be a slip"
-    remedy = (
-        f"Correct it. {coding.DECLARE_MISSING} "
-        'If it is an answer, list the "codes" of the items in a --bank.'
-    )
-    reasons = dict.fromkeys(np.flatnonzero(stray.any(axis=1)).tolist(), (what, remedy))
-    yield from coding.code_problems(responses, stray, reasons)
+def _numbered_choices(responses: Responses, counts: Ints, bank: Bank | None) -> list[str]:
+    """The items with a key in the bank, if their codes run 1, 2, 3, as no right/wrong scores do."""
+    if bank is None or "key" not in bank.columns or responses.scored:
+        return []
+    keys, codes = bank.column("key"), bank.column("codes")
+    keyed = {
+        position: item
+        for position, item in enumerate(responses.item_ids)
+        if keys[bank.index[item]] and not codes[bank.index[item]] and item not in responses.lettered
+    }
+    used = counts[list(keyed)].any(axis=0)
+    return list(keyed.values()) if len(used) > 3 and used[3] and not used[0] else []
 
 
-def _strays(counts: Ints) -> Flags:
-    """Rare codes past either end of a scale that the items share. Unequal items share none."""
-    used, codes = counts > 0, np.arange(counts.shape[1])
-    stray = np.zeros_like(used)
-    common = np.flatnonzero(counts.max(axis=0) > HANDFUL)
-    if len(common) < 2:
-        return stray
-    items = used.any(axis=1).sum()
-    for end, past in ((common[-1], codes > common[-1]), (common[0], codes < min(common[0], 1))):
-        shared = used[:, end].sum() >= AGREEING * items
-        few_items = 2 * used[:, past].any(axis=1).sum() < items
-        if shared and few_items and RARER * counts[:, past].sum() <= counts[:, end].sum():
-            stray |= used & past
-    return stray
+def _joined(responses: Responses, counts: Ints) -> Ints:
+    """The counts, with each code that is to be joined as common as the commonest of its set."""
+    if not responses.recoding.collapse:
+        return counts
+    counts = counts.copy()
+    for position, item in enumerate(responses.item_ids):
+        for group in responses.recoding.collapse.get(item, ()):
+            codes = [code for code in group if code < counts.shape[1]]
+            counts[position, codes] = counts[position, codes].max(initial=0)
+    return counts
 
 
-def _apart(used: Flags) -> Flags:
-    """The codes that lie past a gap in their own item and above the usual item's top."""
-    codes = np.arange(used.shape[1])
-    latest = np.maximum.accumulate(used * codes, axis=1)
-    gaps = np.diff(latest, axis=1, prepend=0) - 1
-    breaks = (gaps >= WIDE_GAP) | ((gaps > 0) & np.isin(codes, STAND_INS))
-    # A long scale may well be unused at its foot.
-    breaks &= (np.cumsum(used, axis=1) > 1) | (used.sum(axis=1) == 1)[:, None]
-    past = np.logical_or.accumulate(breaks, axis=1) | (codes > MOST_STEPS)
-    usual_top = np.median(highest(used & ~past)[used.any(axis=1)])
-    return np.asarray(used & past & (codes > usual_top))
+def _unjoined(responses: Responses, counts: Ints) -> Iterator[Problem]:
+    for group in {group for groups in responses.recoding.collapse.values() for group in groups}:
+        if counts.shape[1] <= min(*group, MOST_STEPS):
+            message = f"No answer is as high as {min(group)}."
+            yield Problem(message, "Name the codes as the file has them.", "collapse")
 
 
-def _on_another_scale(used: Flags) -> Flags:
-    """The columns that start and end above all that start lowest, or those if they are fewer."""
-    present = used.sum(axis=1) > 0
-    if not present.any():
-        return np.zeros(len(used), bool)
-    bottoms, tops = used.argmax(axis=1), highest(used)
-    lowest = present & (bottoms == bottoms[present].min())
-    above = present & ~lowest & (tops > tops[lowest].max())
-    return np.asarray(lowest if above.sum() > (present & ~above).sum() else above)
+def _top_to_reverse(own: int, tops: Ints) -> int:
+    """A rating is reversed on the scale that the items share, even if no one used its top."""
+    shared = tops.max()
+    return int(shared if own > 1 and (tops == shared).mean() >= AGREEING else max(own, 1))
+
+
+def _against_bank(
+    responses: Responses,
+    bank: Bank,
+    keys: Mapping[int, Key],
+    banked: Mapping[int, Key],
+    choices: Mapping[int, Key],
+) -> Iterator[Problem]:
+    """Recoding that would leave a bank's key or measure meaning something else."""
+    rights, recoding = bank.column("key"), responses.recoding
+    for position, key in keys.items():
+        item = responses.item_ids[position]
+        row = bank.index[item]
+        if item in recoding.key and rights[row]:
+            if right_choices({item: rights[row]}).get(item) != recoding.key[item]:
+                message = f"The bank's key is {rights[row]}, but another was given."
+                yield Problem(message, "Correct one of them.", item)
+        elif responses.scored and key != banked.get(position, key):
+            message = "These are the server's scores, so the bank could not record this recoding."
+            yield Problem(message, 'Give --ignore score, to read the "response" column.', item)
+        elif bank.measured[row]:
+            same_scale = position in choices or item in recoding.codes
+            if max(key.values()) != bank.max_score[row] if same_scale else key != banked[position]:
+                message = "The bank's measure of this item is for other scores than these."
+                remedy = 'Clear its measure and set its status to "unanswered", to recode it.'
+                yield Problem(message, remedy, item)
+
+
+def _record(
+    responses: Responses, keys: Mapping[int, Key], banked: Mapping[int, Key]
+) -> dict[str, dict[str, str]]:
+    record: dict[str, dict[str, str]] = {"codes": {}, "key": {}}
+    for position, key in keys.items():
+        item = responses.item_ids[position]
+        if item not in responses.lettered:
+            if position in banked or any(code != score for code, score in key.items()):
+                record["codes"][item] = format_codes(key)
+        elif right := responses.recoding.key.get(item):
+            record["key"][item] = JOINER.join(map(format_letter, sorted(right)))
+    return record
+
+
+def _misdirected(scores: Scores, found: Directions) -> Iterator[Problem]:
+    """Declared codes are believed. A few right/wrong items that fall earn only a note."""
+    choices, falling = found.choices & ~scores.declared, found.falling & ~scores.declared
+    if choices.any():
+        yield Problem(
+            "Mean ability does not rise with the code, so the numbers seem to be the options that "
+            f"people chose, not ratings: {_named(scores.responses, choices)}.",
+            f"If so, {GIVE_KEY}. If they are ratings, say so with --codes, such as 1|2|3|4.",
+        )
+    if 4 * falling.sum() < len(falling):
+        falling &= scores.tops > 1
+    if falling.any():
+        names = ",".join(np.array(scores.responses.item_ids)[falling])
+        binary = "" if (scores.tops > 1).any() else f" If the codes are choices, {GIVE_KEY}."
+        yield Problem(
+            f"These items' scores fall as the others' rise: {_named(scores.responses, falling)}.",
+            f"If they are worded the other way round, give --reverse {names} (reverse= in "
+            f"read_responses). Or --drop them, or confirm their --codes.{binary}",
+        )
+
+
+def _notes(responses: Responses, choices: Mapping[int, Key], found: Directions) -> Iterator[str]:
+    ids, recoding = responses.item_ids, responses.recoding
+    done = {
+        "Scored from the choices that people made": [ids[item] for item in sorted(choices)],
+        "Reversed": [item for item in ids if item in recoding.reverse],
+        "Categories joined": [item for item in ids if item in recoding.collapse],
+        "Dropped": recoding.dropped,
+    }
+    yield from (f"{what}: {name_some(items)}." for what, items in done.items() if items)
+    if responses.zeros is not None:
+        yield f"{responses.zeros.shape[1]:,} omitted or spoilt answers score 0."
+    if found.falling.any():
+        yield (
+            "Abler people score lower on these items, so check their key or wording: "
+            f"{_named(responses, found.falling)}."
+        )
+
+
+def _named(responses: Responses, items: Flags) -> str:
+    return name_some([responses.item_ids[item] for item in np.flatnonzero(items)])

@@ -6,7 +6,7 @@ from cat.errors import InputError, Problem
 from itembank.formats.cells import LIST_SEPARATOR, parse_number, quoted
 
 LARGEST_CODE = 32_767
-_JOINER = "+"
+JOINER = "+"
 
 
 def parse_code(text: str) -> int | None:
@@ -17,11 +17,22 @@ def parse_code(text: str) -> int | None:
     return int(number)
 
 
+def parse_letter(text: str) -> int | None:
+    """The code of a choice: 1 for A or a, 2 for B, and so on. None for any other text."""
+    is_letter = len(text) == 1 and text.isascii() and text.isalpha()
+    return ord(text.upper()) - ord("A") + 1 if is_letter else None
+
+
+def format_letter(code: int) -> str:
+    """Undo `parse_letter`."""
+    return chr(ord("A") + code - 1)
+
+
 def parse_codes(cell: str) -> dict[int, int]:
     """Each response code's score. A blank cell gives no codes."""
     scores: dict[int, int] = {}
     for score, category in enumerate(cell.split(LIST_SEPARATOR) if cell.strip() else ()):
-        for text in category.split(_JOINER):
+        for text in category.split(JOINER):
             code = parse_code(text.strip())
             if code is None or code in scores:
                 raise InputError(
@@ -39,6 +50,6 @@ def parse_codes(cell: str) -> dict[int, int]:
 def format_codes(scores: Mapping[int, int]) -> str:
     """The cell for a mapping of response codes to the scores 0, 1, …."""
     return LIST_SEPARATOR.join(
-        _JOINER.join(str(code) for code in sorted(scores) if scores[code] == score)
+        JOINER.join(str(code) for code in sorted(scores) if scores[code] == score)
         for score in range(max(scores.values(), default=-1) + 1)
     )

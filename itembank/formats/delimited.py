@@ -3,13 +3,14 @@
 import csv
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
 from charset_normalizer import from_bytes
 
+from cat.arrays import Flags
 from cat.errors import InputError, Problem
 from itembank.formats.cells import column_name, unescape
 from itembank.formats.grid import BLANK, MOST_CHARACTERS, Grid, GridBuilder
@@ -21,6 +22,11 @@ _BLOCK = 1 << 17
 _SAMPLE_ROWS = 50
 _BATCH_ROWS = 500
 _LINE = re.compile(r".*\n")
+_UNREAD = 1
+
+Progress = Callable[[int, int], None]
+# Given the cells of a file's first line, which columns are worth reading.
+Needed = Callable[[Sequence[str]], Sequence[bool]]
 
 
 def decode(data: bytes) -> str:
@@ -35,14 +41,21 @@ def decode(data: bytes) -> str:
     return text if text.endswith("\n") else text + "\n"
 
 
-def read_delimited(text: str, known: Collection[str]) -> Grid:
-    """Split text into cells. `known` holds column names that the header is likely to have."""
+def read_delimited(
+    text: str, known: Collection[str], needed: Needed | None, progress: Progress | None
+) -> Grid:
+    """Split text into cells. `known` holds column names that the header is likely to have.
+
+    Past the first lines, the cells of columns that are not `needed` may hold any text.
+    """
     separator = max(SEPARATORS, key=lambda candidate: _evidence(text, candidate, known))
     builder = GridBuilder()
-    blocks = _blocks(text)
+    blocks = _blocks(text, progress)
+    first = text[: text.find("\n")].replace('"', "").split(separator)
+    wanted = np.array(needed(first) if needed else [True])
     line = 1
     for block in blocks:
-        if not _add_plain(builder, block, separator, line):
+        if not _add_plain(builder, block, separator, line, wanted | (line == 1)):
             rest = chain.from_iterable(map(_LINE.findall, chain([block], blocks)))
             rows = _quoted_rows(rest, separator, line)
             while batch := dict(islice(rows, _BATCH_ROWS)):
@@ -63,16 +76,18 @@ def _evidence(text: str, separator: str, known: Collection[str]) -> tuple[bool, 
     return any(column_name(cell) in known for cell in set(chain(*split))), len(split)
 
 
-def _blocks(text: str) -> Iterator[str]:
+def _blocks(text: str, progress: Progress | None = None) -> Iterator[str]:
     """Whole lines, in pieces that fit the processor's cache."""
     start = 0
     while start < len(text):
         end = text.find("\n", start + _BLOCK) + 1 or len(text)
         yield text[start:end]
         start = end
+        if progress:
+            progress(end, len(text))
 
 
-def _add_plain(builder: GridBuilder, block: str, separator: str, line: int) -> bool:
+def _add_plain(builder: GridBuilder, block: str, separator: str, line: int, wanted: Flags) -> bool:
     """Add a block by array operations, unless its quoting takes a real parser.
 
     Nearly every cell of a response file is a single character, which is its own index.
@@ -88,12 +103,16 @@ def _add_plain(builder: GridBuilder, block: str, separator: str, line: int) -> b
             return False
     cells = builder.encode_characters(raw[ends - 1])
     cells[sizes == 1] = BLANK
-    longer = np.flatnonzero(sizes > 2)
+    widths = np.diff(np.flatnonzero(raw[ends] == ord("\n")), prepend=-1)
+    is_longer = sizes > 2
+    if not wanted.all() and (widths == len(wanted)).all():
+        cells[is_longer] = _UNREAD
+        is_longer &= np.tile(wanted, len(widths))
+    longer = np.flatnonzero(is_longer)
     lengths = sizes[longer]
     offsets = np.repeat(ends[longer] + 1 - np.cumsum(lengths), lengths)
     text = raw[offsets + np.arange(len(offsets))].tobytes().decode()
     cells[longer] = builder.encode(text.replace('"', "").replace(separator, "\n").split("\n")[:-1])
-    widths = np.diff(np.flatnonzero(raw[ends] == ord("\n")), prepend=-1)
     builder.add(cells, widths, line + np.arange(len(widths)))
     return True
 

@@ -11,6 +11,8 @@ from itembank.formats.table import Table
 
 def frame_table(frame: pd.DataFrame) -> Table:
     """The frame's columns, with rows counted from 0. Each level of its index is a column too."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(Problem("This is not a table.", "Give a file's name or a DataFrame."))
     if frame.empty:
         raise InputError(Problem("The table is empty.", "Give at least one row and column."))
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]

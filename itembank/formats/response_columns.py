@@ -16,8 +16,11 @@ PERSON = (
 )
 ITEM = ("item", "item_id", "itemid", "question", "question_id")
 SCORE = ("score", "resp", "response", "answer", "correct", "value")
-ADAPTIVE = ("adaptive",)
-START = "start"
+ADAPTIVE, START, POSITION = "adaptive", "start", "position"
+# These mark the server's export, whose scores were made from the bank's codes already.
+EXPORTED = frozenset({"response", "bank_version", ADAPTIVE})
+KEY_ROW = ("key", "answer_key")
+OMITTED = ("missing", "wrong")
 KNOWN = frozenset(PERSON + ITEM + SCORE)
 
 # What pandas and R call a column of row names that they have read back.
@@ -40,6 +43,22 @@ def find(wanted: Iterable[str], names: Sequence[str], among: Iterable[int]) -> i
     """The column that has the most preferred of the wanted names."""
     columns = {names[column]: column for column in sorted(among, reverse=True)}
     return next((columns[name] for name in wanted if name in columns), None)
+
+
+def needed_columns(
+    headers: Sequence[str], also: Iterable[str], doubtful: Iterable[str]
+) -> list[bool]:
+    """Which columns are read. A long file's others, such as timings, can be most of its text.
+
+    A `doubtful` header may not play the part that its name suggests, so all are then read.
+    """
+    names = [column_name(header) for header in headers]
+    roles = [find(role, names, range(len(names))) for role in (PERSON, ITEM, SCORE)]
+    parts = {names[column] for column in roles if column is not None}
+    if len(parts) < len(roles) or not parts.isdisjoint(map(column_name, doubtful)):
+        return [True] * len(names)
+    wanted = {*parts, ADAPTIVE, START, POSITION, *map(column_name, also)}
+    return [name in wanted for name in names]
 
 
 def names_items(headers: Iterable[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The one reader and writer of tables: CSV with any usual separator, TSV and xlsx."""
+"""The one reader and writer of tables: CSV with any usual separator, TSV, xlsx and SPSS."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -12,7 +12,7 @@ import numpy as np
 from cat.arrays import Ints
 from cat.errors import InputError, Problem, refuse
 from itembank.formats.cells import column_name, quoted
-from itembank.formats.delimited import decode, read_delimited
+from itembank.formats.delimited import Needed, Progress, decode, read_delimited
 from itembank.formats.grid import BLANK, MOST_BYTES, Cells, Grid, check_limit, read_file
 from itembank.formats.writing import csv_lines, write_table
 
@@ -21,6 +21,7 @@ __all__ = ["Table", "csv_lines", "naming", "parse_table", "read_table", "write_t
 _HEADER_WITHIN_ROWS = 20
 _TOTALS = frozenset({"total", "totals", "grand_total", "column_total"})
 _ZIP = b"PK\x03\x04"
+_SPSS = (b"$FL2", b"$FL3")
 _OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
@@ -70,32 +71,47 @@ def naming(source: str) -> Iterator[None]:
         raise InputError(error.problems, source) from None
 
 
-def read_table(path: str | Path, known: Collection[str] = ()) -> Table:
+def read_table(
+    path: str | Path,
+    known: Collection[str] = (),
+    needed: Needed | None = None,
+    progress: Progress | None = None,
+) -> Table:
     """The table in a file. `known` holds likely column names, to tell the header from a title."""
     with naming(str(path)):
-        return _table(_content(read_file(Path(path))), str(path), known)
+        return _table(
+            _grid(_content(read_file(Path(path))), known, needed, progress), str(path), known
+        )
 
 
 def parse_table(data: bytes, name: str, known: Collection[str] = ()) -> Table:
     """The table in an upload. Its format is told from the bytes, whatever its name."""
     with naming(name):
-        return _table(_content(data), name, known)
+        return _table(_grid(_content(data), known, None, None), name, known)
 
 
 def _content(data: bytes) -> bytes | str:
-    """A workbook's bytes, or any other file's text, whose bytes can then be let go."""
+    """A binary file's bytes, or any other file's text, whose bytes can then be let go."""
     check_limit(len(data), MOST_BYTES, "bytes")
     if data.startswith(_OLD_OR_LOCKED_WORKBOOK):
         message = "The file is an old xls workbook, or has a password."
         raise InputError(Problem(message, "Save it as xlsx without a password, or as CSV."))
-    return data if data.startswith(_ZIP) else decode(data)
+    return data if data.startswith((_ZIP, *_SPSS)) else decode(data)
 
 
-def _table(content: bytes | str, source: str, known: Collection[str]) -> Table:
+def _grid(
+    content: bytes | str, known: Collection[str], needed: Needed | None, progress: Progress | None
+) -> Grid | None:
     if isinstance(content, str):
-        grid: Grid | None = read_delimited(content, known)
-    else:
-        grid = _choose_sheet(content, known)
+        return read_delimited(content, known, needed, progress)
+    if content.startswith(_ZIP):
+        return _choose_sheet(content, known)
+    from itembank.formats.spss import read_spss
+
+    return read_spss(content)
+
+
+def _table(grid: Grid | None, source: str, known: Collection[str]) -> Table:
     if grid is None or not grid.cells.any():
         raise InputError(Problem("The file is empty.", "Give a header row, then the data."))
     rows = np.flatnonzero(grid.cells.any(axis=1))

@@ -7,7 +7,7 @@ import click
 
 from cat.errors import InputError, Problem
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
-from raschcat.cli.files import FILE, load_responses, response_options, spare_inputs
+from raschcat.cli.files import FILE, Reading, load_responses, response_options, spare_inputs
 from raschcat.cli.output import json_option, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -41,8 +41,7 @@ def calibrate(
     responses: Path,
     bank: Path | None,
     out: Path | None,
-    missing: tuple[str, ...],
-    ignore: tuple[str, ...],
+    reading: Reading,
     as_json: bool,
     **settings: Any,
 ) -> None:
@@ -52,7 +51,7 @@ def calibrate(
 
     spare_inputs(out, responses)
     base = read_bank(bank) if bank else None
-    fit = fit_items(load_responses(responses, missing, ignore), bank=base, **settings)
+    fit = fit_items(load_responses(responses, reading, base), bank=base, **settings)
     if out:
         _save(fit, out)
     if as_json:

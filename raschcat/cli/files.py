@@ -1,45 +1,81 @@
 """The files that commands read, and the guards on those that they write."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from cat.errors import InputError, Problem
+from itembank.formats.response_columns import OMITTED
+from raschcat.cli.output import progress_bar
 
 if TYPE_CHECKING:
+    from cat.bank import Bank
     from itembank.responses import Responses
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+# A file of this many bytes takes long enough to read that a bar is worth its start-up.
+LARGE_FILE = 20_000_000
+
+Reading = Mapping[str, Any]
+
+_LISTS = {
+    "missing": ("CODES", "Codes for no answer, such as 9,99."),
+    "wrong": ("CODES", "Codes that score 0, such as one for an omitted answer."),
+    "ignore": ("COLUMNS", "Columns that are no items: age,sex."),
+    "drop": ("ITEMS", "Items to leave out."),
+    "reverse": ("ITEMS", "Items whose highest code scores 0."),
+}
+_RULES = {
+    "collapse": ("[ITEMS:]CODES", "Codes to join, on all items (2+3) or on some (q1,q2:2+3)."),
+    "codes": ("[ITEMS:]CODES", "The codes that score 0, 1, …, such as '1|2+3|4'."),
+}
 
 
 def response_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The options of every command that reads a response file."""
-    missing = click.option(
-        "--missing", multiple=True, metavar="CODES", help="Codes for no answer, such as 9,99."
-    )
-    ignore = click.option(
-        "--ignore", multiple=True, metavar="COLUMNS", help="Columns that are no items: age,sex."
-    )
-    return missing(ignore(command))
+    """The options of every command that reads a response file, passed to it as `reading`."""
+
+    @wraps(command)
+    def bundled(**given: Any) -> None:
+        reading = {name: given.pop(name) for name in (*_LISTS, *_RULES, "key", "omitted")}
+        for name in _LISTS:
+            reading[name] = [part for value in reading[name] for part in value.split(",")]
+        command(reading=reading, **given)
+
+    options = [
+        *(
+            click.option(f"--{name}", multiple=True, metavar=metavar, help=text)
+            for name, (metavar, text) in (_LISTS | _RULES).items()
+        ),
+        click.option("--key", metavar="KEY", help="Score choices: BADC, or a file with the key."),
+        click.option(
+            "--omitted",
+            type=click.Choice(OMITTED, case_sensitive=False),
+            default=OMITTED[0],
+            show_default=True,
+            help="What blanks before a person's last answer are. Later ones stay missing.",
+        ),
+    ]
+    for option in reversed(options):
+        option(bundled)
+    return bundled
 
 
 def load_responses(
-    path: Path,
-    missing: tuple[str, ...],
-    ignore: tuple[str, ...],
-    person_columns: Sequence[str] = (),
+    path: Path, reading: Reading, *banks: "Bank | None", person_columns: Sequence[str] = ()
 ) -> "Responses":
-    """Read a response file as `response_options` say."""
+    """Read a response file as `response_options` say. The ids in `banks` are known to be items."""
     from itembank.formats.response_file import read_responses
 
-    def listed(values: tuple[str, ...]) -> list[str]:
-        return [part.strip() for value in values for part in value.split(",")]
-
-    return read_responses(
-        path, missing=listed(missing), ignore=listed(ignore), person_columns=person_columns
-    )
+    items = {item for bank in banks if bank is not None for item in bank.ids}
+    large = path.is_file() and path.stat().st_size > LARGE_FILE
+    with progress_bar("Reading") if large else nullcontext() as progress:
+        return read_responses(
+            path, person_columns=person_columns, items=items, progress=progress, **reading
+        )
 
 
 def spare_inputs(out: Path | None, *inputs: Path) -> None:

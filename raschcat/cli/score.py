@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from raschcat.cli.files import FILE, load_responses, response_options, spare_other_tables
+from raschcat.cli.files import FILE, Reading, load_responses, response_options, spare_other_tables
 from raschcat.cli.output import json_option, print_json, print_table, say
 
 SHOWN_BESIDE_FILE = 10
@@ -24,8 +24,7 @@ def score(
     bank: Path,
     responses: Path,
     out: Path | None,
-    missing: tuple[str, ...],
-    ignore: tuple[str, ...],
+    reading: Reading,
     as_json: bool,
     **settings: Any,
 ) -> None:
@@ -36,9 +35,8 @@ def score(
     from itembank.responses import name_some
 
     spare_other_tables(out, scoring.COLUMNS)
-    measures = scoring.score(
-        read_bank(bank), load_responses(responses, missing, ignore), **settings
-    )
+    items = read_bank(bank)
+    measures = scoring.score(items, load_responses(responses, reading, items), **settings)
     if out:
         write_table(out, scoring.COLUMNS, measures.rows())
     if as_json:

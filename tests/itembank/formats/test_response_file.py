@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cat.errors import InputError
-from itembank.formats.response_file import parse_responses, read_responses, responses_from_frame
+from itembank.formats.response_file import parse_responses, read_responses
 
 EXPECTED = {("007", "A"): 1, ("007", "B"): 0, ("P2", "B"): 2}
 
@@ -93,7 +93,7 @@ def test_ignoring_a_column_that_is_not_there_is_refused():
     ],
 )
 def test_a_frame_reads_like_a_file(frame):
-    assert answers(responses_from_frame(frame)) == EXPECTED
+    assert answers(read_responses(frame)) == EXPECTED
 
 
 @given(st.lists(st.lists(st.integers(-1, 12), min_size=3, max_size=3), min_size=1, max_size=8))

@@ -1,0 +1,114 @@
+"""Whether ability rises with the score, as it does not on raw choices and unreversed items."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cat.arrays import Flags, Floats, Ints
+from itembank.responses import MISSING, Answers, Responses
+
+# The check looks at an even sample of the persons, of at most this many cells.
+_MOST_PERSONS, _MOST_CELLS, _FEWEST_PERSONS = 1500, 300_000, 30
+_MOST_CATEGORIES = 10
+_ROUNDS = 30
+# Standard errors by which an item must fall, or a middle code stand out, to be believed.
+_FALLING, _PEAKED = 4.0, 3.0
+_WEAKEST_FALL = -0.15
+_SHARE_PEAKED = 0.15
+# On an adaptive test everyone gets about half right, so scores say nothing about ability.
+_FILLED, _PERSONS_PER_FORM = 0.8, 20
+
+
+class Directions(NamedTuple):
+    """The items whose scores clearly fall as the others rise, and those that look like choices."""
+
+    falling: Flags
+    choices: Flags
+
+
+def directions(responses: Responses, tops: Ints) -> Directions:
+    """Compare each item's scores with the persons' scores on the other items."""
+    none = np.zeros(len(tops), np.bool_)
+    grid = _sample(responses)
+    if grid is None:
+        return Directions(none, none)
+    given = grid != MISSING
+    answers = np.maximum(given.sum(axis=1), 1)
+    centred = (grid - ((grid * given).sum(axis=1) / answers)[:, None]) * given
+    squares = np.einsum("ij,ij->i", centred, centred)
+    varied = squares > 0
+    if (centred @ centred.sum(axis=0) > squares)[varied].all():
+        return Directions(none, none)
+    if (choices := _choices(grid, tops)).any():
+        return Directions(none, choices)
+    standard = centred / np.sqrt(np.where(varied, squares, 1))[:, None]
+    loadings = np.sign(_first_component(standard))
+    loadings *= 1 if loadings.sum() > 0 else -1 if loadings.sum() else loadings[varied.argmax()]
+    rest = (loadings @ standard - loadings[:, None] * standard) * given
+    spread = np.sqrt(np.einsum("ij,ij->i", rest, rest))
+    correlation = np.einsum("ij,ij->i", rest, standard) / np.where(spread > 0, spread, 1)
+    clear = np.arctanh(correlation.clip(-0.99, 0)) * np.sqrt(np.maximum(answers - 3, 0))
+    return Directions((correlation < _WEAKEST_FALL) & (clear < -_FALLING), none)
+
+
+def _sample(responses: Responses) -> Ints | None:
+    """A row per item and a column per sampled person, if these answers can show a direction."""
+    size, cells = len(responses.item_ids), responses.cells
+    count = min(len(responses), _MOST_PERSONS, _MOST_CELLS // size)
+    if responses.adaptive or count < _FEWEST_PERSONS or size < 3:
+        return None
+    persons = np.arange(count) * len(responses) // count
+    if isinstance(cells, Answers):
+        grid = np.full((size, count), MISSING, np.int8)
+        for column, person in enumerate(persons.tolist()):
+            own = slice(cells.starts[person], cells.starts[person + 1])
+            grid[cells.items[own], column] = cells.codes[own]
+    else:
+        grid = cells.take(persons, axis=1)
+    given = grid != MISSING
+    if np.count_nonzero(given) >= _FILLED * given.size:
+        return np.asarray(grid)
+    forms = {person.tobytes() for person in np.packbits(given, axis=0).T}
+    return np.asarray(grid) if len(forms) * _PERSONS_PER_FORM <= count else None
+
+
+def _first_component(rows: Floats) -> Floats:
+    """Each row's weight in the first principal component, by the power method."""
+    weights = np.random.default_rng(0).normal(size=len(rows))
+    for _ in range(_ROUNDS):
+        weights = rows @ (weights @ rows)
+        weights /= np.linalg.norm(weights) or 1
+    return weights
+
+
+def _choices(grid: Ints, tops: Ints) -> Flags:
+    """The items with three or more codes, if on many of them one middle code marks the able.
+
+    Ability comes from correspondence analysis, which makes no use of the order of the codes.
+    """
+    several = (tops > 1) & (tops < _MOST_CATEGORIES)
+    if several.sum() < 3:
+        return np.zeros_like(several)
+    chosen = grid[several, None, :] == np.arange(tops[several].max() + 1)[:, None]
+    given = chosen.any(axis=1, keepdims=True)
+    counts = chosen.sum(axis=2)
+    shares = counts / np.maximum(given.sum(axis=2), 1)
+    rows = (chosen - shares[..., None]) * given / np.sqrt(counts + 5)[..., None]
+    weights = _first_component(rows.reshape(-1, grid.shape[1])).reshape(counts.shape)
+    own = np.einsum("ik,ikp->ip", weights, rows)
+    rest = own.sum(axis=0) - own
+    rest /= np.maximum(rest.std(axis=1, keepdims=True), 1e-12)
+    errors = 1 / np.maximum(counts, 1e-9)
+    means = np.einsum("ikp,ip->ik", chosen, rest) * errors
+    gaps = (means[:, :, None] - means[:, None, :]) / np.sqrt(
+        errors[:, :, None] + errors[:, None, :]
+    )
+    below = np.tri(counts.shape[1], k=-1, dtype=np.bool_)
+    for signed in (gaps, -gaps):
+        peaks = np.minimum((signed * below).max(axis=2), (signed * below.T).max(axis=2)) > _PEAKED
+        peaked = peaks.any(axis=1).sum()
+        # One code that stands out on nearly every item is a habit of answering, not a key.
+        is_habit = peaks.mean(axis=0).max() > 0.75
+        if peaked >= max(2, _SHARE_PEAKED * len(peaks)) and not is_habit:
+            return np.asarray(several)
+    return np.zeros_like(several)
