@@ -13,16 +13,16 @@ from cat.bank import Bank, Status
 from cat.errors import InputError, Problem, refuse, suggest
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
 from itembank.calibration.cml import fit_cml
-from itembank.calibration.collection import sign_of_adapting
+from itembank.calibration.default import fit_by_default, refuse_unsuited
 from itembank.calibration.estimates import Estimates
 from itembank.calibration.joining import CHOSEN, scale_origin
+from itembank.calibration.marginal.groups import with_groups
+from itembank.calibration.marginal.mml import fit_mml
 from itembank.calibration.maximize import EMPTY_COUNT
 from itembank.calibration.model import Model
 from itembank.calibration.result import Calibration
 from itembank.calibration.scores import Scores, read_scores
-from itembank.calibration.statistics import is_complete
 from itembank.calibration.task import Task, no_progress
-from itembank.inputs import as_responses
 from itembank.responses import Responses, name_some
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 # With fewer steps than this, the threads of linear algebra spend longer waiting than they save.
 THREADS_FROM = 3000
 _libraries = cache(ThreadpoolController)
-FITS: dict[str, Callable[[Task], Estimates]] = {"cml": fit_cml}
+FITS: dict[str, Callable[[Task], Estimates]] = {"cml": fit_cml, "mml": fit_mml}
 
 
 def calibrate(
@@ -40,6 +40,7 @@ def calibrate(
     model: str | None = None,
     method: str | None = None,
     collected: str | None = None,
+    groups: str | ArrayLike | None = None,
     bank: Bank | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Calibration:
@@ -49,6 +50,7 @@ def calibrate(
     "pcm", and follows the number of codes if left out. `collected` is "fixed" if the items that a
     person got did not depend on their answers, else "adaptive". `bank` supplies questions,
     attributes and codes and, if it has measures, the scale; otherwise the mean difficulty is 0.
+    `groups`, a column's name or a label per person, gives each group its own population in MML.
     """
     model, method, collected = (
         None if value is None else str(value).lower() for value in (model, method, collected)
@@ -61,15 +63,15 @@ def calibrate(
     )
     if not isinstance(bank, Bank | None):
         raise InputError(Problem("This is not a bank.", "Read one with read_bank.", "bank"))
-    responses = as_responses(data)
+    responses, labels = with_groups(data, groups)
     source = responses.source
     if not len(responses) or not responses.item_ids:
         raise InputError(Problem("There are no answers.", "Give a row per person."), source)
     scores = read_scores(responses, bank)
-    refuse(_unsuited(scores, model, collected), source)
+    refuse(_unsuited(scores, model), source)
     size, width = len(scores.tops), scores.counts.shape[1] - 1
     items = Model(scores.tops, np.full(size, -1), np.full((size, width), np.nan))
-    task = Task(scores, items, collected, progress=progress or no_progress)
+    task = Task(scores, items, collected, labels, progress=progress or no_progress)
     with _libraries().limit(limits=1 if scores.tops.sum() < THREADS_FROM else None):
         method, estimates = _estimate(task, method)
         estimated = estimates.tops > 0
@@ -94,31 +96,24 @@ def calibrate(
         notes=tuple(notes),
         scores=scores,
         base=bank,
+        population=estimates.population
+        and estimates.population.shifted(mean - estimates.mean_difficulty(origin)),
     )
 
 
 def _estimate(task: Task, method: str | None) -> tuple[str, Estimates]:
     """The method that was used, and its estimates."""
-    method = method or "cml"
+    if method is None:
+        return fit_by_default(task)
+    refuse_unsuited(task, method)
     return method, FITS[method](task)
 
 
-def _unsuited(scores: Scores, model: str | None, collected: str | None) -> Iterator[Problem]:
-    """Why the model or the method would give wrong numbers for these answers."""
+def _unsuited(scores: Scores, model: str | None) -> Iterator[Problem]:
+    """Why the model would give wrong numbers for these answers."""
     if model == "rasch" and (scores.tops > 1).any():
         message = f"These items have more than two categories: {_named(scores, scores.tops > 1)}."
         yield Problem(message, "Use the model pcm, or correct their codes.")
-    why = "CML gives wrong measures when a person's answers decide which items they get."
-    remedy = "Calibrate on answers to fixed or randomly drawn forms."
-    if scores.responses.adaptive:
-        yield Problem(f'The "adaptive" column says these answers are adaptive. {why}', remedy)
-    elif collected == "adaptive":
-        yield Problem(why, remedy)
-    elif collected is None and not is_complete(scores) and (sign := sign_of_adapting(scores)):
-        yield Problem(
-            f"These answers seem to come from an adaptive test: {sign}. {why}",
-            'If items did not depend on answers, give --collected fixed (collected="fixed").',
-        )
 
 
 def _statuses(scores: Scores, estimated: Flags, bank: Bank | None) -> tuple[Status, ...]:
@@ -137,7 +132,7 @@ def _statuses(scores: Scores, estimated: Flags, bank: Bank | None) -> tuple[Stat
 
 def _notes(task: Task, estimates: Estimates) -> Iterator[str]:
     """Everything that was decided or set aside, in words."""
-    scores, collected = task.scores, task.collected
+    scores = task.scores
     ids, estimated = scores.responses.item_ids, estimates.tops > 0
     if scores.origin:
         yield "No answer is 0, so the file is coded from 1: code 1 scores 0, 2 scores 1, and so on."
@@ -161,11 +156,6 @@ def _notes(task: Task, estimates: Estimates) -> Iterator[str]:
             "Some categories are empty, extreme persons aside: "
             f"{name_some([f'score {k} of {ids[item]}' for item, k in empty])}. Nothing is "
             f"renumbered. The steps beside them are rough: they expect {EMPTY_COUNT} answers there."
-        )
-    if collected is None and not is_complete(scores):
-        yield (
-            "People answered different items. These measures hold only if no one was routed to "
-            "items by their earlier answers."
         )
 
 

@@ -1,22 +1,22 @@
-"""The checks of CML and JML, which compare items only within a person."""
+"""The checks that answers let items be compared at all."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from cat.errors import InputError, Problem, refuse
-from itembank.calibration.collection import unlinked_subsets
+from itembank.calibration.collection import Connection, unlinked_subsets
 from itembank.calibration.statistics import Statistics
 from itembank.calibration.task import Task
 
 
-def refuse_incomparable(task: Task) -> None:
+def refuse_incomparable(task: Task, connection: Connection = "strong") -> None:
     """Refuse answers that leave some items or steps with nothing to be measured against."""
     statistics, source = task.statistics, task.scores.responses.source
     if not statistics.counts.any():
         message = "No one did well on one item and less well on another, so none can be compared."
         raise InputError(Problem(message, "Give more persons' answers to several items."), source)
-    refuse(unlinked_subsets(task.scores, statistics), source)
+    refuse(unlinked_subsets(task.scores, statistics, connection), source)
     if not task.model.anchored.any():
         refuse(_weighted(statistics), source)
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from cat.arrays import Flags, Floats, Ints
+from itembank.calibration.marginal.population import Population
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Estimates:
     extra: Floats
     extra_covariance: Floats
     notes: tuple[str, ...] = ()
+    population: Population | None = None
 
     def centred(self, origin: Flags) -> tuple[Floats, Floats, Floats]:
         """Steps, their SEs and the difficulties' SEs, with the `origin` items averaging 0.

@@ -9,6 +9,7 @@ import numpy as np
 from cat.arrays import Floats, Ints, read_only
 from cat.bank import Bank, Status
 from itembank.calibration.joining import joined_bank
+from itembank.calibration.marginal.population import Population
 from itembank.calibration.scores import Scores
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ class Calibration:
 
     `steps` and `step_se` have a row per item, padded with NaN. `notes` says in words whatever was
     decided or set aside. `base` is the bank that the measures were joined to, if any.
+    `population` is the distribution of ability, if the method was MML.
     """
 
     model: str
@@ -35,6 +37,7 @@ class Calibration:
     notes: tuple[str, ...]
     scores: Scores
     base: Bank | None
+    population: Population | None = None
 
     # A fit that does not converge raises an error instead.
     converged = True
@@ -89,6 +92,7 @@ class Calibration:
             "persons": len(self.scores.responses),
             "informative_persons": self.informative_persons,
             "notes": list(self.notes),
+            "population": self.population and self.population.summary(),
             "items": [
                 {
                     "id": item,

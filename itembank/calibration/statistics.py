@@ -72,7 +72,7 @@ def _from_grid(grid: Codes, all_counts: Ints, model: Model) -> Statistics:
         used = model.possible(counts)
         items = np.flatnonzero(used.any(axis=1))
         totals = np.zeros(len(persons), np.int32)
-        _add_rows(grid, items, totals)
+        add_rows(grid, items, totals)
         least, most = used.argmax(axis=1)[items].sum(), highest(used)[items].sum()
         persons &= (totals > least) & (totals < most) & (len(items) > 1)
         aside = count_codes(grid.take(np.flatnonzero(~persons), axis=1), len(grid))[
@@ -115,7 +115,8 @@ def _from_answers(answers: Answers, counts: Ints, model: Model) -> Statistics:
 
 
 @kernel
-def _add_rows(grid: Codes, rows: Ints, totals: NDArray[np.int32]) -> None:
+def add_rows(grid: Codes, rows: Ints, totals: NDArray[np.int32]) -> None:
+    """Add each person's scores on these items to their total."""
     for row in rows:
         for person in range(len(totals)):
             totals[person] += grid[row, person]

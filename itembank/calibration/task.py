@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from itembank.calibration.collection import looks_adaptive
 from itembank.calibration.model import Model
 from itembank.calibration.scores import Scores
-from itembank.calibration.statistics import Statistics, informative_statistics
+from itembank.calibration.statistics import Statistics, informative_statistics, is_complete
 
 
 def no_progress(done: int, total: int) -> None:
@@ -23,6 +24,17 @@ class Task:
     groups: Sequence[str] | None = None
     bias_correction: bool = True
     progress: Callable[[int, int], None] = no_progress
+
+    @property
+    def marked_adaptive(self) -> bool:
+        """Whether the file or the caller says that people's answers decided their items."""
+        return self.scores.responses.adaptive or self.collected == "adaptive"
+
+    @cached_property
+    def adaptive(self) -> bool:
+        """Whether that is said or, if nothing is said, plain from the answers."""
+        unsaid = self.collected is None and not is_complete(self.scores)
+        return self.marked_adaptive or (unsaid and looks_adaptive(self.scores))
 
     @cached_property
     def statistics(self) -> Statistics:

@@ -26,19 +26,21 @@ MODEL_NAMES = {"rasch": "Rasch model", "pcm": "Partial credit model"}
 @click.option(
     "--method",
     type=click.Choice(METHODS, case_sensitive=False),
-    help="Conditional maximum likelihood.  [default: cml]",
+    help="The kind of maximum likelihood.  [default: whichever suits the data]",
 )
 @click.option(
     "--collected",
     type=click.Choice(COLLECTIONS, case_sensitive=False),
     help="Whether people's answers decided which items they got.  [default: judged from the data]",
 )
+@click.option("--group", metavar="COLUMN", help="Give each group its own mean and SD in MML.")
 @click.option("--bank", type=FILE, help="Take questions, attributes and the scale from this bank.")
 @click.option("--out", type=FILE, help="Write the calibrated bank here, as CSV or xlsx.")
 @response_options
 @json_option
 def calibrate(
     responses: Path,
+    group: str | None,
     bank: Path | None,
     out: Path | None,
     reading: Reading,
@@ -51,13 +53,17 @@ def calibrate(
 
     spare_inputs(out, responses)
     base = read_bank(bank) if bank else None
-    fit = fit_items(load_responses(responses, reading, base), bank=base, **settings)
+    data = load_responses(responses, reading, base, [group] if group else [])
+    fit = fit_items(data, bank=base, groups=group, **settings)
     if out:
         _save(fit, out)
     if as_json:
         print_json(fit.summary())
     else:
         _print_items(fit)
+        if fit.population:
+            groups = fit.population.summary()
+            print_table(list(groups[0]), (list(row.values()) for row in groups), "Ability")
     for note in fit.notes:
         say(note)
     if out:

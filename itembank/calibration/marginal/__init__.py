@@ -1,0 +1,1 @@
+"""Marginal maximum likelihood: items and the population of abilities, estimated together."""
