@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from itembank.formats.bank_file import write_bank as write_bank
     from itembank.formats.design_file import read_design as read_design
     from itembank.formats.response_file import read_responses as read_responses
+    from itembank.linking import Linking as Linking
+    from itembank.linking import link as link
     from itembank.responses import Responses as Responses
     from itembank.scoring import PersonMeasures as PersonMeasures
     from itembank.scoring import score as score
@@ -30,11 +32,13 @@ _HOMES = {
     "Calibration": "itembank.calibration.result",
     "Design": "cat.design",
     "InputError": "cat.errors",
+    "Linking": "itembank.linking",
     "PersonMeasures": "itembank.scoring",
     "Responses": "itembank.responses",
     "Run": "simulations.run",
     "Session": "cat.session",
     "calibrate": "itembank.calibration.calibrate",
+    "link": "itembank.linking",
     "read_bank": "itembank.formats.bank_file",
     "read_design": "itembank.formats.design_file",
     "read_responses": "itembank.formats.response_file",

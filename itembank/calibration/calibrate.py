@@ -1,6 +1,6 @@
 """From responses to item measures: read the codes, check the design, fit, and fix the scale."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -11,16 +11,33 @@ from threadpoolctl import ThreadpoolController
 from cat.arrays import Flags, read_only
 from cat.bank import Bank, Status
 from cat.errors import InputError, Problem, refuse, suggest
+from itembank.calibration.anchors import (
+    Anchor,
+    anchor_notes,
+    anchor_steps,
+    as_anchors,
+    remeasured,
+    review_anchors,
+    with_known_errors,
+)
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
 from itembank.calibration.cml import fit_cml
 from itembank.calibration.default import fit_by_default, refuse_unsuited
 from itembank.calibration.estimates import Estimates
-from itembank.calibration.joining import CHOSEN, scale_origin
+from itembank.calibration.jml import fit_jml
+from itembank.calibration.joining import CHOSEN, base_bank, moved_along, scale_origin
 from itembank.calibration.marginal.groups import with_groups
 from itembank.calibration.marginal.mml import fit_mml
 from itembank.calibration.maximize import EMPTY_COUNT
 from itembank.calibration.model import Model
 from itembank.calibration.result import Calibration
+from itembank.calibration.scales import (
+    ScaleGroups,
+    fitted_scales,
+    scale_labels,
+    scale_notes,
+    share_scales,
+)
 from itembank.calibration.scores import Scores, read_scores
 from itembank.calibration.task import Task, no_progress
 from itembank.responses import Responses, name_some
@@ -31,7 +48,7 @@ if TYPE_CHECKING:
 # With fewer steps than this, the threads of linear algebra spend longer waiting than they save.
 THREADS_FROM = 3000
 _libraries = cache(ThreadpoolController)
-FITS: dict[str, Callable[[Task], Estimates]] = {"cml": fit_cml, "mml": fit_mml}
+FITS: dict[str, Callable[[Task], Estimates]] = {"cml": fit_cml, "jml": fit_jml, "mml": fit_mml}
 
 
 def calibrate(
@@ -42,15 +59,25 @@ def calibrate(
     collected: str | None = None,
     groups: str | ArrayLike | None = None,
     bank: Bank | None = None,
+    new_scale: bool = False,
+    anchors: Bank | Mapping[str, float] | None = None,
+    hold_anchors: bool = False,
+    scale_groups: ScaleGroups | None = None,
+    bias_correction: bool = True,
     progress: Callable[[int, int], None] | None = None,
 ) -> Calibration:
     """Estimate item measures and their standard errors.
 
-    `data` has a row per person and a column per item, with NaN for no answer. `model` is "rasch" or
-    "pcm", and follows the number of codes if left out. `collected` is "fixed" if the items that a
-    person got did not depend on their answers, else "adaptive". `bank` supplies questions,
-    attributes and codes and, if it has measures, the scale; otherwise the mean difficulty is 0.
-    `groups`, a column's name or a label per person, gives each group its own population in MML.
+    `data` has a row per person and a column per item, with NaN for no answer. `model` is "rasch",
+    "pcm" or "rsm", and follows the number of codes if left out. `collected` is "fixed" if the items
+    that a person got did not depend on their answers, else "adaptive". `groups`, a column's name or
+    a label per person, gives each group its own population in MML. `bias_correction` is for JML.
+    `scale_groups` labels the items that share a rating scale, in column order or by id.
+
+    `bank` supplies questions, attributes and codes and, if it has measures, the scale; otherwise,
+    or with `new_scale`, the mean difficulty is 0. `anchors` holds items at known measures, which
+    then set the scale. Those that have clearly moved are freed, unless `hold_anchors`.
+    `progress` is called with (done, total).
     """
     model, method, collected = (
         None if value is None else str(value).lower() for value in (model, method, collected)
@@ -63,39 +90,71 @@ def calibrate(
     )
     if not isinstance(bank, Bank | None):
         raise InputError(Problem("This is not a bank.", "Read one with read_bank.", "bank"))
+    known = as_anchors(anchors)
+    if scale_groups is not None:
+        model = model or "rsm"
+    refuse(_conflicts(model, method, scale_groups, known, hold_anchors, new_scale, bias_correction))
     responses, labels = with_groups(data, groups)
     source = responses.source
     if not len(responses) or not responses.item_ids:
         raise InputError(Problem("There are no answers.", "Give a row per person."), source)
-    scores = read_scores(responses, bank)
+    ids = responses.item_ids
+    base = base_bank(ids, bank, known)
+    scores = read_scores(responses, base)
     refuse(_unsuited(scores, model), source)
-    size, width = len(scores.tops), scores.counts.shape[1] - 1
-    items = Model(scores.tops, np.full(size, -1), np.full((size, width), np.nan))
-    task = Task(scores, items, collected, labels, progress=progress or no_progress)
+    scale_of = scale_labels(ids, scale_groups, base) if model == "rsm" else []
+    scores, scales, scale_names = share_scales(scores, scale_of, base)
+    items = Model(scores.tops, scales, anchor_steps(scores, known))
+    task = Task(
+        scores,
+        items,
+        collected,
+        labels,
+        bias_correction=bias_correction,
+        progress=progress or no_progress,
+    )
     with _libraries().limit(limits=1 if scores.tops.sum() < THREADS_FROM else None):
+        reviewed: tuple[Anchor, ...] = ()
+        if known is not None:
+            task, reviewed = review_anchors(
+                task, known, lambda trial: _estimate(trial, method)[1], free=not hold_anchors
+            )
         method, estimates = _estimate(task, method)
         estimated = estimates.tops > 0
-        origin, mean = scale_origin(responses.item_ids, estimated, bank)
+        origin, mean = np.zeros_like(estimated), 0.0
+        if known is None:
+            origin, mean = scale_origin(ids, estimated, None if new_scale else bank)
         steps, step_se, se = estimates.centred(origin)
     notes = [*scores.notes, *_notes(task, estimates), *estimates.notes]
-    if origin is not estimated:
+    notes += scale_notes(items, scale_names, ids)
+    if known is not None:
+        with_known_errors(task.model.anchored, ids, known, (steps, step_se, se))
+        reviewed = remeasured(reviewed, ids, estimates)
+        notes += anchor_notes(reviewed)
+    elif origin is not estimated:
         notes.append(
             f"The measures are on the bank's scale: the {origin.sum():,} items that it had "
             f"measured keep their mean difficulty of {mean:z.3f}."
         )
+    if bank is not None and (new_scale or known is not None):
+        new = np.where(estimated, estimates.difficulty - estimates.mean_difficulty(origin), np.nan)
+        base = base_bank(ids, moved_along(bank, known, ids, new), known)
     return Calibration(
         model=model or ("pcm" if scores.tops.max() > 1 else "rasch"),
         method=method,
         steps=read_only(steps + mean),
         step_se=read_only(step_se),
         se=read_only(se),
-        status=_statuses(scores, estimated, bank),
+        status=_statuses(scores, estimated | task.model.anchored, base),
         log_likelihood=estimates.log_likelihood,
         iterations=estimates.iterations,
         informative_persons=int(np.count_nonzero(task.statistics.persons)),
         notes=tuple(notes),
         scores=scores,
-        base=bank,
+        base=base,
+        anchors=reviewed,
+        scales=tuple(fitted_scales(task.model, scale_names, ids, estimates)),
+        scale_groups=tuple(scale_of),
         population=estimates.population
         and estimates.population.shifted(mean - estimates.mean_difficulty(origin)),
     )
@@ -107,6 +166,26 @@ def _estimate(task: Task, method: str | None) -> tuple[str, Estimates]:
         return fit_by_default(task)
     refuse_unsuited(task, method)
     return method, FITS[method](task)
+
+
+def _conflicts(
+    model: str | None,
+    method: str | None,
+    scale_groups: ScaleGroups | None,
+    anchors: Bank | None,
+    hold_anchors: bool,
+    new_scale: bool,
+    bias_correction: bool,
+) -> Iterator[Problem]:
+    """Settings that would otherwise be passed over in silence."""
+    if scale_groups is not None and model != "rsm":
+        yield Problem("Scale groups belong to the rating scale model.", "Use the model rsm.")
+    if not bias_correction and method != "jml":
+        yield Problem("Only JML has a bias correction to turn off.", "Use the method jml.")
+    if hold_anchors and anchors is None:
+        yield Problem("There are no anchors to hold.", "Give --anchors (anchors=).")
+    if new_scale and anchors is not None:
+        yield Problem("Anchors set the scale, so it cannot be a new one.", "Give one or the other.")
 
 
 def _unsuited(scores: Scores, model: str | None) -> Iterator[Problem]:
@@ -142,9 +221,10 @@ def _notes(task: Task, estimates: Estimates) -> Iterator[str]:
             f"{_named(scores, scores.tops > 1)}."
         )
     answered = scores.counts.sum(axis=1) > 0
-    if not answered.all():
-        yield f"No estimate, because no one answered: {_named(scores, ~answered)}."
-    if (alike := answered & ~estimated).any():
+    unmeasured = ~estimated & ~task.model.anchored
+    if (unseen := unmeasured & ~answered).any():
+        yield f"No estimate, because no one answered: {_named(scores, unseen)}."
+    if (alike := unmeasured & answered).any():
         yield (
             "No estimate, because everyone got the same score, extreme persons aside: "
             f"{_named(scores, alike)}."

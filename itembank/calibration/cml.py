@@ -35,8 +35,7 @@ class Conditional:
     def at(self, log_weights: Floats, extra: Floats, *, full: bool) -> Point:
         """Evaluate. The full information costs a few times as much as all the rest."""
         structure = self.structure
-        logs = np.where(structure.live, log_weights, -1e300)
-        logs -= logs.max(axis=1, keepdims=True)
+        logs = structure.normalized(log_weights)
         expected, products = np.zeros(logs.shape), np.zeros(structure.pairs.shape)
         information = np.zeros((structure.cells, structure.cells) if full else (0, 0))
         log_gamma = accumulate(

@@ -72,6 +72,23 @@ class Estimates:
         top = np.take_along_axis(self.log_weights, self.tops[:, None], axis=1)[:, 0]
         return np.asarray((self.log_weights[:, 0] - top) / np.maximum(self.tops, 1))
 
+    def thresholds(self, item: int) -> tuple[Floats, Floats]:
+        """An item's steps less its difficulty, and their SEs. Neither depends on the origin."""
+        top = self.tops[item]
+        steps = -np.diff(np.eye(top + 1), axis=0)
+        contrasts, places = steps - steps.mean(axis=0), self.index[item, : top + 1]
+        variances = (contrasts @ self._block(places) * contrasts).sum(axis=1)
+        return contrasts @ self.log_weights[item, : top + 1], np.sqrt(np.maximum(variances, 0.0))
+
+    def shift_covariance(self, items: Flags) -> Floats:
+        """The covariance of the difficulties of items that could only shift as a whole."""
+        index = self.index[items]
+        distance = index.argmax(axis=1) - (index < 0).argmax(axis=1)
+        return np.asarray(self._block(index.max(axis=1)) / np.outer(distance, distance))
+
+    def _block(self, places: Ints) -> Floats:
+        return self._entry(np.maximum.outer(places, places), np.minimum.outer(places, places))
+
     def _entry(self, row: Ints, column: Ints) -> Floats:
         if not self.covariance.size:
             return np.zeros(np.broadcast(row, column).shape)

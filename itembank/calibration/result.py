@@ -1,6 +1,6 @@
 """The result of a calibration."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -8,8 +8,10 @@ import numpy as np
 
 from cat.arrays import Floats, Ints, read_only
 from cat.bank import Bank, Status
+from itembank.calibration.anchors import Anchor
 from itembank.calibration.joining import joined_bank
 from itembank.calibration.marginal.population import Population
+from itembank.calibration.scales import RatingScale
 from itembank.calibration.scores import Scores
 
 if TYPE_CHECKING:
@@ -21,7 +23,9 @@ class Calibration:
     """Item measures in logits, in the order of the response columns, with NaN for no estimate.
 
     `steps` and `step_se` have a row per item, padded with NaN. `notes` says in words whatever was
-    decided or set aside. `base` is the bank that the measures were joined to, if any.
+    decided or set aside. `base` is the bank that the measures were joined to, if any. `anchors` has
+    what was found of each anchor. `scales` has the rating scales, and `scale_groups` the label that
+    each item was given, if any.
     `population` is the distribution of ability, if the method was MML.
     """
 
@@ -37,6 +41,9 @@ class Calibration:
     notes: tuple[str, ...]
     scores: Scores
     base: Bank | None
+    anchors: tuple[Anchor, ...]
+    scales: tuple[RatingScale, ...]
+    scale_groups: tuple[str, ...]
     population: Population | None = None
 
     # A fit that does not converge raises an error instead.
@@ -52,6 +59,22 @@ class Calibration:
         """The mean of each item's steps."""
         with np.errstate(invalid="ignore"):
             return read_only(np.nansum(self.steps, axis=1) / np.isfinite(self.steps).sum(axis=1))
+
+    @property
+    def thresholds(self) -> Floats | None:
+        """The thresholds of the rating scale, if there is exactly one. Otherwise see `scales`."""
+        return self.scales[0].thresholds if len(self.scales) == 1 else None
+
+    @property
+    def threshold_se(self) -> Floats | None:
+        """The standard errors of `thresholds`."""
+        return self.scales[0].threshold_se if len(self.scales) == 1 else None
+
+    @cached_property
+    def displacement(self) -> Floats:
+        """How much harder each anchor was here than its known measure. NaN for other items."""
+        found = {anchor.id: anchor.displacement for anchor in self.anchors}
+        return read_only(np.array([found.get(item, np.nan) for item in self.item_ids]))
 
     @cached_property
     def answered(self) -> Ints:
@@ -75,6 +98,8 @@ class Calibration:
             "difficulty": self.difficulty,
             "se": self.se,
         }
+        if self.anchors:
+            columns |= self._anchor_columns()
         if self.steps.shape[1] > 1:
             columns |= {f"step{k}": steps for k, steps in enumerate(self.steps.T, 1)}
             columns |= {f"step{k}_se": errors for k, errors in enumerate(self.step_se.T, 1)}
@@ -83,6 +108,17 @@ class Calibration:
     def summary(self) -> dict[str, Any]:
         """The document that `raschcat calibrate --json` prints."""
         given = np.isfinite(self.steps)
+        of_anchors = self._anchor_columns() if self.anchors else {}
+        scales = [
+            {
+                "name": scale.name,
+                "items": list(scale.items),
+                "thresholds": scale.thresholds.tolist(),
+                "threshold_se": scale.threshold_se.tolist(),
+            }
+            for scale in self.scales
+        ]
+        only = scales[0] if len(scales) == 1 else {}
         return {
             "model": self.model,
             "method": self.method,
@@ -93,6 +129,10 @@ class Calibration:
             "informative_persons": self.informative_persons,
             "notes": list(self.notes),
             "population": self.population and self.population.summary(),
+            "thresholds": only.get("thresholds"),
+            "threshold_se": only.get("threshold_se"),
+            "scales": scales,
+            "anchors": [asdict(anchor) for anchor in self.anchors],
             "items": [
                 {
                     "id": item,
@@ -102,9 +142,17 @@ class Calibration:
                     "se": float(self.se[row]),
                     "steps": self.steps[row, given[row]].tolist() or None,
                     "step_se": self.step_se[row, given[row]].tolist() or None,
+                    **{name: values[row] for name, values in of_anchors.items()},
                 }
                 for row, item in enumerate(self.item_ids)
             ],
+        }
+
+    def _anchor_columns(self) -> dict[str, list[Any]]:
+        roles = {anchor.id: "freed" if anchor.freed else "held" for anchor in self.anchors}
+        return {
+            "anchor": [roles.get(item) for item in self.item_ids],
+            "displacement": self.displacement.tolist(),
         }
 
     def __repr__(self) -> str:

@@ -92,6 +92,11 @@ class Structure:
         """[item, category]. Those of categories that are not live mean nothing."""
         return self.offset + self.spread(parameters)
 
+    def normalized(self, log_weights: Floats) -> Floats:
+        """Log-weights whose exponentials are at most 1, and 0 for categories that are not live."""
+        logs = np.where(self.live, log_weights, -1e300)
+        return np.asarray(logs - logs.max(axis=1, keepdims=True))
+
     def nearest(self, log_weights: Floats) -> Floats:
         """The parameters that come closest to these log-weights."""
         wanted = log_weights - self.offset

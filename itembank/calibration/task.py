@@ -16,7 +16,7 @@ def no_progress(done: int, total: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """The scores and the model. `groups` has each person's label; `progress` takes (done, total)."""
+    """The scores and the model. `groups` labels each person; `progress` takes (done, total)."""
 
     scores: Scores
     model: Model

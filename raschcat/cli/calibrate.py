@@ -8,12 +8,13 @@ import click
 from cat.errors import InputError, Problem
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
 from raschcat.cli.files import FILE, Reading, load_responses, response_options, spare_inputs
-from raschcat.cli.output import json_option, print_json, print_table, say
+from raschcat.cli.output import json_option, print_json, print_table, progress_bar, say
 
 if TYPE_CHECKING:
+    from cat.bank import Bank
     from itembank.calibration.result import Calibration
 
-MODEL_NAMES = {"rasch": "Rasch model", "pcm": "Partial credit model"}
+MODEL_NAMES = {"rasch": "Rasch model", "pcm": "Partial credit model", "rsm": "Rating scale model"}
 
 
 @click.command()
@@ -21,7 +22,7 @@ MODEL_NAMES = {"rasch": "Rasch model", "pcm": "Partial credit model"}
 @click.option(
     "--model",
     type=click.Choice(MODELS, case_sensitive=False),
-    help="Right/wrong or partial credit.  [default: rasch for two codes, else pcm]",
+    help="Right/wrong, partial credit or rating scale.  [default: rasch for two codes, else pcm]",
 )
 @click.option(
     "--method",
@@ -35,6 +36,14 @@ MODEL_NAMES = {"rasch": "Rasch model", "pcm": "Partial credit model"}
 )
 @click.option("--group", metavar="COLUMN", help="Give each group its own mean and SD in MML.")
 @click.option("--bank", type=FILE, help="Take questions, attributes and the scale from this bank.")
+@click.option("--new-scale", is_flag=True, help="Centre the items on 0, leaving --bank's scale.")
+@click.option("--anchors", type=FILE, help="Hold this bank's items at their measures.")
+@click.option("--hold-anchors", is_flag=True, help="Hold even anchors that have clearly moved.")
+@click.option(
+    "--bias-correction/--no-bias-correction",
+    default=True,
+    help="Whether JML's measures are shrunk by (L - 1) / L.  [default: they are]",
+)
 @click.option("--out", type=FILE, help="Write the calibrated bank here, as CSV or xlsx.")
 @response_options
 @json_option
@@ -42,6 +51,7 @@ def calibrate(
     responses: Path,
     group: str | None,
     bank: Path | None,
+    anchors: Path | None,
     out: Path | None,
     reading: Reading,
     as_json: bool,
@@ -53,10 +63,12 @@ def calibrate(
 
     spare_inputs(out, responses)
     base = read_bank(bank) if bank else None
+    known = read_bank(anchors) if anchors else None
     data = load_responses(responses, reading, base, [group] if group else [])
-    fit = fit_items(data, bank=base, groups=group, **settings)
+    with progress_bar("Calibrating") as progress:
+        fit = fit_items(data, bank=base, anchors=known, groups=group, progress=progress, **settings)
     if out:
-        _save(fit, out)
+        save_bank(fit.bank, out, f"Add --bank {out} to keep that, or name another file.")
     if as_json:
         print_json(fit.summary())
     else:
@@ -70,27 +82,28 @@ def calibrate(
         say(f"Wrote {out}.")
 
 
-def _save(fit: "Calibration", out: Path) -> None:
+def save_bank(bank: "Bank", out: Path, remedy: str) -> None:
     """Write the bank, unless that would lose something that calibration cannot make again."""
     from itembank.calibration.joining import losses
     from itembank.formats.bank_file import read_bank, write_bank
 
     if out.is_file() and out.stat().st_size:
         try:
-            lost = losses(read_bank(out), fit.bank)
+            lost = losses(read_bank(out), bank)
         except InputError:
             message = "This file exists and cannot be read as a bank, so it was not replaced."
             raise InputError(Problem(message, "Name another file."), str(out)) from None
         if lost:
             message = f"Replacing this bank would lose what it holds in: {lost}."
-            remedy = f"Add --bank {out} to keep that, or name another file."
             raise InputError(Problem(message, remedy), str(out))
-    write_bank(fit.bank, out)
+    write_bank(bank, out)
 
 
 def _print_items(fit: "Calibration") -> None:
     steps = range(1, fit.steps.shape[1] + 1) if fit.steps.shape[1] > 1 else range(0)
     headers = ["id", "status", "answers", "difficulty", "se"]
+    if fit.anchors:
+        headers += ["anchor", "displacement"]
     print_table(
         [*headers, *(f"step{k}" for k in steps)],
         (
@@ -101,3 +114,7 @@ def _print_items(fit: "Calibration") -> None:
         f"{len(fit.scores.responses):,} persons ({fit.informative_persons:,} not extreme), "
         f"log-likelihood {fit.log_likelihood:,.2f}",
     )
+    for scale in fit.scales:
+        errors = zip(scale.thresholds.tolist(), scale.threshold_se.tolist(), strict=True)
+        rows = ([k, *pair] for k, pair in enumerate(errors, 1))
+        print_table(["step", "threshold", "se"], rows, f"\nRating scale: {scale.name!r}")
