@@ -143,7 +143,9 @@ def _shift(
         )
     kept = gaps[~drift.moved]
     # The scatter shows drift that the SEs know nothing of, but among few items it can fall short.
-    from_scatter = kept.var(ddof=1) if len(kept) > 1 else np.nan
+    # As for any trimmed mean, the items that were left out count as the furthest that were kept.
+    squares = np.clip(gaps, kept.min(), kept.max()).var() * len(gaps)
+    from_scatter = squares / (len(kept) - 1) if len(kept) > 1 else np.nan
     error = np.sqrt(np.fmax(from_scatter, variances[~drift.moved].mean()) / len(kept))
     gaps -= kept.mean()
     found = zip(common, gaps.tolist(), drift.se.tolist(), drift.moved.tolist(), strict=True)

@@ -64,7 +64,7 @@ def calibrate(
     spare_inputs(out, responses)
     base = read_bank(bank) if bank else None
     known = read_bank(anchors) if anchors else None
-    data = load_responses(responses, reading, base, [group] if group else [])
+    data = load_responses(responses, reading, base, known, person_columns=[group] if group else [])
     with progress_bar("Calibrating") as progress:
         fit = fit_items(data, bank=base, anchors=known, groups=group, progress=progress, **settings)
     if out:
