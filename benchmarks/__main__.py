@@ -3,7 +3,7 @@ import sys
 
 from benchmarks.measure import Result
 
-GROUPS = ("simulation", "scaling", "startup")
+GROUPS = ("simulation", "calibration", "scaling", "startup")
 
 
 def main(groups: list[str]) -> int:

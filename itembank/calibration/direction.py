@@ -1,5 +1,6 @@
 """Whether ability rises with the score, as it does not on raw choices and unreversed items."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,12 @@ from itembank.responses import MISSING, Answers, Responses
 _MOST_PERSONS, _MOST_CELLS, _FEWEST_PERSONS = 1500, 300_000, 30
 _MOST_CATEGORIES = 10
 _ROUNDS = 30
-# Standard errors by which an item must fall, or a middle code stand out, to be believed.
-_FALLING, _PEAKED = 4.0, 3.0
-_WEAKEST_FALL = -0.15
-_SHARE_PEAKED = 0.15
+# An item falls if its correlation is below this, and this many standard errors below 0.
+_WEAKEST_FALL, _FALLING = -0.15, 4.0
+# Choices show when a middle code stands out by so many standard errors, on so many items and
+# such a share of all: clearly on a few, or less so on more.
+_PEAKED = ((3.0, 2, 0.15), (2.0, 4, 0.25))
+_OVER_NOISE = 1.05
 # On an adaptive test everyone gets about half right, so scores say nothing about ability.
 _FILLED, _PERSONS_PER_FORM = 0.8, 20
 
@@ -96,6 +99,10 @@ def _choices(grid: Ints, tops: Ints) -> Flags:
     rows = (chosen - shares[..., None]) * given / np.sqrt(counts + 5)[..., None]
     weights = _first_component(rows.reshape(-1, grid.shape[1])).reshape(counts.shape)
     own = np.einsum("ik,ikp->ip", weights, rows)
+    # In pure noise the first component's variance is about this (Marchenko and Pastur, 1967).
+    noise = (1 + np.sqrt(tops[several].sum() / grid.shape[1])) ** 2
+    if np.square(own.sum(axis=0)).sum() < _OVER_NOISE * noise:
+        return np.zeros_like(several)
     rest = own.sum(axis=0) - own
     rest /= np.maximum(rest.std(axis=1, keepdims=True), 1e-12)
     errors = 1 / np.maximum(counts, 1e-9)
@@ -104,11 +111,11 @@ def _choices(grid: Ints, tops: Ints) -> Flags:
         errors[:, :, None] + errors[:, None, :]
     )
     below = np.tri(counts.shape[1], k=-1, dtype=np.bool_)
-    for signed in (gaps, -gaps):
-        peaks = np.minimum((signed * below).max(axis=2), (signed * below.T).max(axis=2)) > _PEAKED
+    for signed, (height, fewest, share) in product((gaps, -gaps), _PEAKED):
+        peaks = np.minimum((signed * below).max(axis=2), (signed * below.T).max(axis=2)) > height
         peaked = peaks.any(axis=1).sum()
         # One code that stands out on nearly every item is a habit of answering, not a key.
         is_habit = peaks.mean(axis=0).max() > 0.75
-        if peaked >= max(2, _SHARE_PEAKED * len(peaks)) and not is_habit:
+        if peaked >= max(fewest, share * len(peaks)) and not is_habit:
             return np.asarray(several)
     return np.zeros_like(several)

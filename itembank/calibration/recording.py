@@ -1,5 +1,7 @@
 """Writing into a bank how its items' answers were read, so that later ones are read alike."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cat.arrays import Flags, Floats
@@ -9,7 +11,7 @@ from itembank.calibration.scores import Scores
 
 def with_record(bank: Bank, scores: Scores, estimated: Flags) -> Bank:
     """The bank with the codes and keys of the estimated items, and a row for each dropped one."""
-    columns = dict(bank.columns)
+    columns: dict[str, Sequence[str]] = dict(bank.columns)
     for name, record in scores.record.items():
         cells = list(bank.column(name))
         for item, is_estimated in zip(scores.responses.item_ids, estimated.tolist(), strict=True):

@@ -107,7 +107,7 @@ def _numbered_choices(responses: Responses, counts: Ints, bank: Bank | None) -> 
         for position, item in enumerate(responses.item_ids)
         if keys[bank.index[item]] and not codes[bank.index[item]] and item not in responses.lettered
     }
-    used = counts[list(keyed)].any(axis=0)
+    used = counts[list(keyed)].sum(axis=0)
     return list(keyed.values()) if len(used) > 3 and used[3] and not used[0] else []
 
 
@@ -190,11 +190,11 @@ def _misdirected(scores: Scores, found: Directions) -> Iterator[Problem]:
         falling &= scores.tops > 1
     if falling.any():
         names = ",".join(np.array(scores.responses.item_ids)[falling])
-        binary = "" if (scores.tops > 1).any() else f" If the codes are choices, {GIVE_KEY}."
         yield Problem(
             f"These items' scores fall as the others' rise: {_named(scores.responses, falling)}.",
             f"If they are worded the other way round, give --reverse {names} (reverse= in "
-            f"read_responses). Or --drop them, or confirm their --codes.{binary}",
+            f"read_responses). Or --drop them, or confirm their --codes. If the codes are "
+            f"choices, {GIVE_KEY}.",
         )
 
 

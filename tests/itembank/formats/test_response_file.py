@@ -1,5 +1,8 @@
+import sys
+
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -61,7 +64,7 @@ def test_declared_codes_are_missing_and_named_columns_are_left_out():
     [
         ("person,A,B\n1,1,0\n\n2,0.5,1", 'line 4, A: "0.5" is not a response code'),
         ("person,A,B\n1,1,0\n2,1,-9", "line 3, B: .*--missing"),
-        ("person,A,B\n1,1,C\n2,0,D", "line 2, B: .*--ignore"),
+        ("person,A,B\n1,1,Cy\n2,0,Di", "line 2, B: .*--ignore"),
         ("person,A,sex\n1,1,0\n2,0,1", "column sex: .*--ignore"),
         ("person,A,B\nP,1,0\nP,0,1", 'line 3, person: "P" is already on line 2'),
         ("person,A,B\nP,1,0\n,0,1", "line 3, person: The id is blank"),
@@ -110,3 +113,65 @@ def test_wide_and_long_both_give_the_codes_written(rows):
 def test_reference_files_read_as_pandas_reads_them(reference, name):
     expected = pd.read_csv(reference / name, index_col="person").stack().dropna().to_dict()
     assert answers(read_responses(reference / name)) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "person,Group,A,B\n007,1,1,0\nP2,x,,2",
+        "person,item,score,Group\n007,A,1,1\nP2,B,2,x\n007,B,0,",
+    ],
+)
+def test_person_columns_are_kept_and_are_no_items(text):
+    responses = parse(text, person_columns="group")
+    assert answers(responses) == EXPECTED
+    assert responses.person_columns == {"group": ["1", "x"]}
+
+
+def test_a_person_in_two_groups_is_refused():
+    with pytest.raises(InputError, match='group: Person "P" has another value'):
+        parse("person,item,score,group\nP,A,1,x\nP,B,0,y", person_columns="group")
+
+
+def test_known_ids_are_items_whatever_they_look_like_and_in_any_letter_case():
+    responses = parse("name,TIME,item\n1,0,1\n0,1,1", items=["name", "time", "item"])
+    assert responses.item_ids == ("name", "time", "item")
+
+
+def test_a_large_export_reads_as_an_upload_does_and_reports_progress(tmp_path):
+    rng = np.random.default_rng(0)
+    lines = ["person,item,score,response,seconds,start,bank_version,adaptive,site"]
+    lines += [
+        f"s{p:05},item-{i},{rng.integers(2)},é,{rng.random():.3f},{p % 7 - 3}.5,1,TRUE,site{p % 3}"
+        for p in range(1000)
+        for i in range(12)
+    ]
+    path, steps = tmp_path / "responses.csv", []
+    path.write_text("\n".join(lines), "utf-8")
+    read = read_responses(path, person_columns="site", progress=lambda *step: steps.append(step))
+    uploaded = parse_responses(path.read_bytes(), "upload", person_columns="site")
+    assert answers(read) == answers(uploaded)
+    assert read.person_columns == uploaded.person_columns
+    assert read.person_columns["start"][999] == "2.5"
+    assert read.adaptive
+    assert len(steps) > 2
+    assert steps[-1][0] == steps[-1][1]
+
+
+def test_spss_gives_values_not_labels_and_honours_user_missing_values(tmp_path):
+    frame = pd.DataFrame({"person": ["007", "P2"], "A": [1, 9], "B": [0, 2], "C": [97, 99]})
+    pyreadstat.write_sav(
+        frame,
+        path := tmp_path / "pilot.sav",
+        missing_ranges={"A": [9], "C": [{"lo": 97, "hi": 99}]},
+        variable_value_labels={"B": {0: "never", 2: "often"}},
+    )
+    assert answers(read_responses(path)) == EXPECTED
+    with pytest.raises(InputError, match="damaged"):
+        parse_responses(path.read_bytes()[:300], "pilot.sav")
+
+
+def test_spss_without_the_extra_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    with pytest.raises(InputError, match=r"raschcat\[spss\]"):
+        parse_responses(b"$FL2@(#) SPSS DATA FILE", "pilot.sav")
