@@ -9,7 +9,7 @@ from cat.arrays import Flags, Floats, Ints
 from itembank.responses import MISSING, Answers, Responses
 
 # The check looks at an even sample of the persons, of at most this many cells.
-_MOST_PERSONS, _MOST_CELLS, _FEWEST_PERSONS = 1500, 300_000, 30
+_MOST_PERSONS, _MOST_CELLS, _FEWEST_PERSONS = 1000, 300_000, 30
 _MOST_CATEGORIES = 10
 _ROUNDS = 30
 # An item falls if its correlation is below this, and this many standard errors below 0.
@@ -45,7 +45,10 @@ def directions(responses: Responses, tops: Ints) -> Directions:
     if (choices := _choices(grid, tops)).any():
         return Directions(none, choices)
     standard = centred / np.sqrt(np.where(varied, squares, 1))[:, None]
-    loadings = np.sign(_first_component(standard))
+    weights = _first_component(standard)
+    if _is_noise(weights @ standard, len(tops)):
+        return Directions(none, none)
+    loadings = np.sign(weights)
     loadings *= 1 if loadings.sum() > 0 else -1 if loadings.sum() else loadings[varied.argmax()]
     rest = (loadings @ standard - loadings[:, None] * standard) * given
     spread = np.sqrt(np.einsum("ij,ij->i", rest, rest))
@@ -84,6 +87,12 @@ def _first_component(rows: Floats) -> Floats:
     return weights
 
 
+def _is_noise(component: Floats, variables: int) -> bool:
+    """Whether unrelated variables would give as large a first component (Marchenko and Pastur)."""
+    by_chance = (1 + np.sqrt(variables / len(component))) ** 2
+    return bool(component @ component < _OVER_NOISE * by_chance)
+
+
 def _choices(grid: Ints, tops: Ints) -> Flags:
     """The items with three or more codes, if on many of them one middle code marks the able.
 
@@ -99,9 +108,7 @@ def _choices(grid: Ints, tops: Ints) -> Flags:
     rows = (chosen - shares[..., None]) * given / np.sqrt(counts + 5)[..., None]
     weights = _first_component(rows.reshape(-1, grid.shape[1])).reshape(counts.shape)
     own = np.einsum("ik,ikp->ip", weights, rows)
-    # In pure noise the first component's variance is about this (Marchenko and Pastur, 1967).
-    noise = (1 + np.sqrt(tops[several].sum() / grid.shape[1])) ** 2
-    if np.square(own.sum(axis=0)).sum() < _OVER_NOISE * noise:
+    if _is_noise(own.sum(axis=0), tops[several].sum()):
         return np.zeros_like(several)
     rest = own.sum(axis=0) - own
     rest /= np.maximum(rest.std(axis=1, keepdims=True), 1e-12)

@@ -1,7 +1,9 @@
 """The files that commands read, and the guards on those that they write."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+import atexit
+import gc
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,7 +45,8 @@ def response_options(command: Callable[..., None]) -> Callable[..., None]:
         reading = {name: given.pop(name) for name in (*_LISTS, *_RULES, "key", "omitted")}
         for name in _LISTS:
             reading[name] = [part for value in reading[name] for part in value.split(",")]
-        command(reading=reading, **given)
+        with _collector_paused():
+            command(reading=reading, **given)
 
     options = [
         *(
@@ -62,6 +65,17 @@ def response_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(options):
         option(bundled)
     return bundled
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching newly imported libraries for garbage, now and at exit, takes a fifth of a run."""
+    atexit.register(gc.freeze)
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def load_responses(
