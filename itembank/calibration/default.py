@@ -34,13 +34,13 @@ def fit_by_default(task: Task) -> tuple[str, Estimates]:
     not know of. So where nothing says or shows which it was, both are fitted.
     """
     if task.marked_adaptive:
-        return _chosen("mml", fit_mml(task), "the answers come from an adaptive test")
+        return _chosen("mml", _fit_adaptive(task), "the answers come from an adaptive test")
     if task.collected == "fixed":
         return _chosen("cml", fit_cml(task), "no one's answers decided which items they got")
     if is_complete(task.scores):
         return _chosen("cml", fit_cml(task), "everyone answered every item")
     if task.adaptive:
-        return _chosen("mml", _fit_unmarked(task), f"the answers look adaptive: {SIGN_OF_ADAPTING}")
+        return _chosen("mml", _fit_adaptive(task), f"the answers look adaptive: {SIGN_OF_ADAPTING}")
     if were_routed(task.scores):
         raise _ask(task, SIGN_OF_ROUTING)
     conditional = fit_cml(task)
@@ -71,17 +71,17 @@ def refuse_unsuited(task: Task, method: str) -> None:
     raise InputError(Problem(why, remedy), scores.responses.source)
 
 
-def _fit_unmarked(task: Task) -> Estimates:
-    """MML for answers that look adaptive. It needs to know of starts that differ by group."""
+def _fit_adaptive(task: Task) -> Estimates:
+    """MML, which is far out if starts followed ability and it does not know of them."""
     estimates = fit_mml(task)
     responses = task.scores.responses
     if task.groups is None and "start" not in responses.person_columns:
         difficulty = np.where(estimates.tops > 0, estimates.difficulty, np.nan)
         if not began_alike(task.scores, difficulty):
-            message = "These answers look adaptive, but people seem to have had different starts."
+            message = "These answers are adaptive, and people seem to have had different starts."
             remedy = (
                 "Name the column that decided the start, such as a grade, with --group (groups=). "
-                "If starts had nothing to do with ability, give --collected adaptive."
+                "If starts had nothing to do with ability, give --method mml."
             )
             raise InputError(Problem(message, remedy), responses.source)
     return estimates

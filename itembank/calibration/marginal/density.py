@@ -4,17 +4,23 @@ The log density is a sum of terms. θ and θ² make it normal. A fitted shape ad
 logit, each rounded so that the sum over the grid stays exact.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from cat.arrays import Floats
 from itembank.calibration.marginal.sums import FLOOR
 
-KNOTS = np.arange(-7.0, 8.0)
+# A "unit" density is normal with an SD of 1.
+Shape = Literal["unit", "normal", "fitted"]
+
+KNOTS = np.arange(-9.0, 10.0)
 SHARPNESS = 3.0
 # The prior SD of a bend. It leaves the density normal wherever the answers say nothing.
-USUAL_BEND = 2.0
+USUAL_BEND = 3.0
+# Bends aside, a fitted shape is no wider than a normal of this SD, so its tails always fall away.
+WIDEST_TAILS = 1.5
+STIFF = 1e3
 # A hundredth of a person from N(0, 2²) joins each group, so that its mean and SD are never 0 or ∞.
 GHOST = 0.01
 GHOST_SD = 2.0
@@ -36,11 +42,10 @@ class Density(NamedTuple):
 class Family:
     """The densities that can be fitted on these nodes."""
 
-    def __init__(self, nodes: Floats, *, shaped: bool) -> None:
-        knots = KNOTS if shaped else KNOTS[:0]
-        self.nodes, self.shaped, self.spacing = nodes, shaped, float(nodes[1] - nodes[0])
+    def __init__(self, nodes: Floats, shape: Shape) -> None:
+        knots = KNOTS if shape == "fitted" else KNOTS[:0]
+        self.nodes, self.shape, self.spacing = nodes, shape, float(nodes[1] - nodes[0])
         self.terms = _terms(nodes, knots)
-        self.ridge = np.concatenate([[0.0, 0.0], np.full(len(knots), USUAL_BEND**-2)])
         points, weights = np.polynomial.hermite_e.hermegauss(20)
         self.ghost = _terms(GHOST_SD * points, knots) @ weights / weights.sum()
 
@@ -67,13 +72,25 @@ class Family:
             density = trial
         return density, root
 
+    def _prior(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """The precision of each coefficient's prior, and its distance from the prior's mean."""
+        precision, excess = np.full(len(coefficients), USUAL_BEND**-2), coefficients.copy()
+        precision[:2] = 0.0
+        if self.shape == "unit":
+            precision[1], excess[1] = STIFF**3, excess[1] + 0.5
+        elif self.shape == "fitted":
+            excess[1] += 0.5 / WIDEST_TAILS**2
+            precision[1] = STIFF * (excess[1] > 0)
+        return precision, excess
+
     def _at(self, coefficients: Floats, likelihoods: Floats, sizes: Floats) -> Density:
         logs = coefficients @ self.terms
         log_total = np.logaddexp.reduce(logs)
         weights = np.exp(np.maximum(logs - log_total, FLOOR))
         marginals = likelihoods @ weights
         ghost = self.ghost @ coefficients - log_total - np.log(self.spacing)
-        penalty = self.ridge @ coefficients**2 / 2 - GHOST * ghost
+        precision, excess = self._prior(coefficients)
+        penalty = precision @ excess**2 / 2 - GHOST * ghost
         return Density(coefficients, weights, marginals, sizes @ np.log(marginals), penalty)
 
     def _derivatives(
@@ -85,11 +102,11 @@ class Family:
         persons = weights * ((sizes / marginals) @ likelihoods)
         means = (likelihoods @ (terms * weights).T) * (np.sqrt(sizes) / marginals)[:, None]
         surplus = (sizes.sum() + GHOST) * weights - persons
-        information = (terms * surplus) @ terms.T + means.T @ means + np.diag(self.ridge)
+        precision, excess = self._prior(density.coefficients)
+        information = (terms * surplus) @ terms.T + means.T @ means + np.diag(precision)
         # Far from the maximum some curvatures have the wrong sign. Their size still sets the step.
         values, vectors = np.linalg.eigh(information)
-        gradient = terms @ persons + GHOST * (self.ghost - centres)
-        gradient -= self.ridge * density.coefficients
+        gradient = terms @ persons + GHOST * (self.ghost - centres) - precision * excess
         return gradient, vectors / np.sqrt(np.maximum(np.abs(values), 1e-10))
 
 

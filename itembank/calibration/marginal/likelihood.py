@@ -9,7 +9,7 @@ from scipy.linalg import blas
 from cat.arrays import Floats
 from itembank.calibration.conditional import Cells
 from itembank.calibration.marginal import sums
-from itembank.calibration.marginal.density import Density, Family
+from itembank.calibration.marginal.density import Density, Family, Shape
 from itembank.calibration.marginal.grid import better_grid, first_grid
 from itembank.calibration.marginal.population import category_curves
 from itembank.calibration.maximize import NONE, Point
@@ -59,10 +59,10 @@ class Marginal:
     extra = NONE
     invariant = True
 
-    def __init__(self, groups: Sequence[Cells], structure: Structure, *, shaped: bool) -> None:
+    def __init__(self, groups: Sequence[Cells], structure: Structure, shape: Shape) -> None:
         self.groups, self.structure = groups, structure
         longest = max(int((cells.stops - cells.starts).max(initial=1)) for cells in groups)
-        self.family = Family(first_grid(longest * structure.tops.max()), shaped=shaped)
+        self.family = Family(first_grid(longest * structure.tops.max()), shape)
         self.starts = [self.family.standard()] * len(groups)
         self.fitted: list[Fitted] = []
         self.categories = np.arange(structure.live.shape[1])
@@ -104,7 +104,7 @@ class Marginal:
             if nodes is None:
                 break
             if nodes is not self.family.nodes:
-                self.family = Family(nodes, shaped=self.family.shaped)
+                self.family = Family(nodes, self.family.shape)
             chances, log_sums = category_curves(logs, nodes)
             self.fitted.clear()
             for cells, start in zip(self.groups, self.starts, strict=True):

@@ -1,6 +1,7 @@
 """From a task to MML's estimates: who shares a population, and which shape that may take."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from cat.errors import Problem
 from itembank.calibration.comparable import refuse_incomparable
 from itembank.calibration.conditional import Cells
 from itembank.calibration.estimates import Estimates
+from itembank.calibration.marginal.density import Shape
 from itembank.calibration.marginal.groups import Groups, form_groups
 from itembank.calibration.marginal.likelihood import Marginal
 from itembank.calibration.marginal.population import Population
@@ -37,12 +39,17 @@ def fit_mml(task: Task) -> Estimates:
     answered = np.array([len(own.sizes) > 0 for own in cells])
     likelihoods: list[Marginal] = []
 
-    def likelihood_of(structure: Structure) -> Marginal:
+    def likelihood_of(shape: Shape, structure: Structure) -> Marginal:
         own = [cells[group] for group in np.flatnonzero(answered)]
-        likelihoods[:] = [Marginal(own, structure, shaped=adaptive)]
+        likelihoods[:] = [Marginal(own, structure, shape)]
         return likelihoods[0]
 
-    estimates = fit(task, scores.counts * items[:, None], likelihood_of)
+    counts, start = scores.counts * items[:, None], None
+    if adaptive:
+        # Shares right are alike on all items, which from afar looks like persons who are all alike.
+        # Holding their SD at 1 first leads away from that false maximum.
+        start = fit(task, counts, partial(likelihood_of, "unit")).log_weights
+    estimates = fit(task, counts, partial(likelihood_of, "fitted" if adaptive else "normal"), start)
     (last,) = likelihoods
     weights = np.empty((len(cells), len(last.family.nodes)))
     weights[answered] = [own.density.weights for own in last.fitted]
