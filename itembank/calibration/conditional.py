@@ -19,6 +19,8 @@ from itembank.responses import Rows
 # The Fourier sum confuses scores a period apart. Their probability is kept below exp(-TAIL).
 TAIL = 20.0
 NEGLIGIBLE = 1e-11
+# Covariances only steer the search and give SEs, so they need fewer terms.
+NEGLIGIBLE_IN_COVARIANCE = 1e-7
 LANES = 4
 LARGEST_EXPONENT = 600.0
 
@@ -252,21 +254,23 @@ def _add_covariances(
 ) -> None:
     """Add Σ over frequencies of Re(term × u × u′), where u = p_k e^iωk / φ - π_k."""
     factors, row, slots, terms = work.factors, work.row, work.slots, work.terms
+    count = _prune(len(items), count, work)
     parameters = 0
     for j in range(len(items)):
         earlier = parameters
         for k in range(top + 1):
-            if index[items[j], k] < 0:
-                continue
-            slots[0, parameters], slots[1, parameters] = index[items[j], k], earlier
-            for f in range(count):
-                u = complex(work.real[f, j], work.imag[f, j])
-                for _ in range(k):
-                    u *= complex(terms[f, 0], terms[f, 1])
-                factors[2 * f, parameters] = u.real * work.chance[k, j] - work.given[k, j]
-                factors[2 * f + 1, parameters] = u.imag * work.chance[k, j]
-            factors[2 * count, parameters] = factors[2 * count + 1, parameters] = 0.0
-            parameters += 1
+            if index[items[j], k] >= 0:
+                slots[0, parameters], slots[1, parameters] = index[items[j], k], earlier
+                factors[2 * count, parameters] = factors[2 * count + 1, parameters] = 0.0
+                parameters += 1
+        for f in range(count):
+            u, place = complex(work.real[f, j], work.imag[f, j]), earlier
+            for k in range(top + 1):
+                if index[items[j], k] >= 0:
+                    factors[2 * f, place] = u.real * work.chance[k, j] - work.given[k, j]
+                    factors[2 * f + 1, place] = u.imag * work.chance[k, j]
+                    place += 1
+                u *= complex(terms[f, 0], terms[f, 1])
     for a in range(parameters):
         earlier = slots[1, a]
         width = min((earlier + LANES - 1) // LANES * LANES, len(row))
@@ -288,3 +292,21 @@ def _add_covariances(
         target = information[slots[0, a]]
         for b in range(earlier):
             target[np.uint64(slots[0, b])] += size * row[b]
+
+
+@inline
+def _prune(length: int, count: int, work: Work) -> int:
+    """Keep the frequencies that matter to a covariance, and return how many do."""
+    kept = 0
+    for f in range(count):
+        gain = 0.0
+        for j in range(length):
+            gain += work.real[f, j] ** 2 + work.imag[f, j] ** 2
+        if (abs(work.terms[f, 2]) + abs(work.terms[f, 3])) * gain > NEGLIGIBLE_IN_COVARIANCE:
+            if kept < f:
+                for j in range(length):
+                    work.real[kept, j], work.imag[kept, j] = work.real[f, j], work.imag[f, j]
+                for j in range(4):
+                    work.terms[kept, j] = work.terms[f, j]
+            kept += 1
+    return kept

@@ -242,7 +242,9 @@ class _Search:
                 break
             place[empty] = np.minimum(place[empty] + change.clip(-2, 2) / 2, heaviest)
         else:
-            cells = np.argwhere(structure.spread(np.bincount(empty, unmet, self.size)))
+            cells = np.argwhere(
+                structure.spread(np.bincount(empty, unmet, self.size).astype(float))
+            )
             names = name_some([f"score {k} of {self.ids[item]}" for item, k in cells])
             raise NoMaximumError(
                 Problem(

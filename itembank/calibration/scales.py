@@ -12,6 +12,7 @@ from cat.errors import InputError, Problem, refuse, suggest
 from itembank.calibration.estimates import Estimates
 from itembank.calibration.model import Model
 from itembank.calibration.scores import Scores
+from itembank.formats.codes import format_codes, parse_codes
 from itembank.questions.question import question_of
 from itembank.responses import name_some
 
@@ -40,7 +41,7 @@ def scale_labels(ids: tuple[str, ...], given: ScaleGroups | None, bank: Bank | N
         column = bank.column("scale_group") if bank else ()
         return [column[bank.index[item]] if bank else "" for item in ids]
     if hasattr(given, "keys"):
-        named = {str(item): label for item, label in dict(given).items()}  # type: ignore[arg-type]
+        named = {str(item): label for item, label in dict(given).items()}
         refuse(
             Problem(f'There is no item "{item}".', suggest(item, ids), "scale_groups")
             for item in sorted(named.keys() - set(ids))
@@ -62,7 +63,7 @@ def share_scales(
     tops, ids = scores.tops.copy(), scores.responses.item_ids
     if not labels:
         return scores, np.full(len(ids), -1), []
-    stated = scores.declared.copy()
+    stated = scores.declared | [item in scores.responses.recoding.reverse for item in ids]
     if bank is not None:
         stated |= [question_of(bank, bank.index[item]) is not None for item in ids]
     names = np.array(labels, object)
@@ -91,7 +92,23 @@ def share_scales(
     names[rest] = [f"scores 0 to {top}" for top in tops[rest]]
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names[tops > 0]))}
     scales = [numbers[name] if top else -1 for name, top in zip(names, tops, strict=True)]
-    return replace(scores, tops=tops), np.array(scales), list(numbers)
+    return _lengthened(scores, tops), np.array(scales), list(numbers)
+
+
+def _lengthened(scores: Scores, tops: Ints) -> Scores:
+    """The scores with higher tops, and with codes on record for the categories that this adds."""
+    ids, codes = scores.responses.item_ids, dict(scores.record.get("codes", {}))
+    for item in np.flatnonzero(tops > scores.tops):
+        if key := parse_codes(codes.get(ids[item], "")):
+            added = enumerate(range(scores.tops[item] + 1, tops[item] + 1), max(key) + 1)
+            codes[ids[item]] = format_codes(key | dict(added))
+    notes = scores.notes
+    if longer := list(compress(ids, (tops > scores.tops) & (scores.tops > 0))):
+        notes += (
+            "No one chose the top rating on these items, and they are taken to have it all the "
+            f'same. If they do not, list their "codes" in a --bank: {name_some(longer)}.',
+        )
+    return replace(scores, tops=tops, record={**scores.record, "codes": codes}, notes=notes)
 
 
 def _unused_by_chance(counts: Ints, longer: Flags, top: int) -> Flags:

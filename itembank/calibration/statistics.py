@@ -93,7 +93,7 @@ def _from_grid(grid: Codes, all_counts: Ints, model: Model) -> Statistics:
 def _from_answers(answers: Answers, counts: Ints, model: Model) -> Statistics:
     while True:
         used = model.possible(counts)
-        answers = answers.where(used.any(axis=1)[answers.items])
+        answers = answers.where(np.asarray(used.any(axis=1))[answers.items])
         lengths, totals = np.diff(answers.starts), answers.sums(answers.codes)
         least = answers.sums(used.argmax(axis=1)[answers.items])
         most = answers.sums(highest(used)[answers.items])

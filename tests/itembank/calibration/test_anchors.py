@@ -120,6 +120,22 @@ def test_every_item_may_be_an_anchor_even_one_that_everyone_got_right(method):
     assert set(fit.status) == {"active"}
 
 
+def test_pretest_items_are_placed_by_an_adaptive_test_whose_leaked_item_is_freed():
+    rng = np.random.default_rng(2)
+    truth, rows = np.append(np.linspace(-3, 4, 80), [0, 1, 2]), np.arange(3000)
+    full = simulate(truth - 1.2 * (np.arange(83) == 40), rng.normal(1, 1.2, 3000), rng)
+    seen, ability = np.tile(np.arange(83) >= 80, (3000, 1)), np.zeros(3000)
+    for step in range(15):
+        item = (np.abs(truth - ability[:, None]) + rng.random(seen.shape) / 2 + 99 * seen).argmin(1)
+        seen[rows, item] = True
+        ability += (full[rows, item] - 0.5) * 4 / (step + 3)
+    data = pd.DataFrame(np.where(seen, full, np.nan)).add_prefix("q")
+    known = dict(zip(data.columns[:80], truth, strict=False))
+    fit = rc.calibrate(data, anchors=known, collected="adaptive")
+    assert [anchor.id for anchor in fit.anchors if anchor.freed] == ["q40"]
+    assert np.abs((fit.difficulty - truth) / fit.se)[80:].max() < 3
+
+
 def test_the_anchors_bank_grows_and_loses_nothing():
     known = rc.Bank(
         ["old", *IDS[:12]],

@@ -140,6 +140,13 @@ def test_intervals_cover_the_truth_on_sparse_data():
     assert np.mean(hits) == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / 2000))
 
 
+def test_progress_rises_to_its_total():
+    calls = []
+    rc.calibrate(simple([-1, 0, 1]), progress=lambda done, total: calls.append(done / total))
+    assert calls == sorted(calls)
+    assert calls[0] < calls[-1] == 1
+
+
 def test_a_step_with_no_finite_measure_is_an_error():
     # A total of 2 is only ever 2 + 0 or 0 + 2, never 1 + 1.
     with pytest.raises(rc.InputError, match="did not converge"):

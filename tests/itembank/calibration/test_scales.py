@@ -59,6 +59,14 @@ def test_a_hard_item_that_never_reached_the_top_stays_on_the_scale(method):
     assert not any("empty" in note for note in fit.notes)
 
 
+def test_the_bank_reads_the_unused_top_of_a_scale_that_is_coded_from_1():
+    scores = simple([FIVE + b for b in (-1, -0.5, 0, 0, 0.5, 1, 3.6)], 200)
+    fit = rc.calibrate(scores + 1, model="rsm")
+    assert set(fit.bank.column("codes")) == {"1|2|3|4|5"}
+    assert any("top rating" in note for note in fit.notes)
+    assert rc.score(fit.bank, [[5] * 7]).extreme.all()
+
+
 def test_an_item_with_only_the_middle_rating_has_a_measure_and_an_extreme_one_has_none():
     scores = simple([THREE + b for b in (-1, -0.5, 0, 0.5, 1)], 60)
     fit = rc.calibrate(np.column_stack([scores, np.ones(60), np.zeros(60)]), scale_groups=["a"] * 7)
