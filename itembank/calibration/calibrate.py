@@ -220,6 +220,8 @@ def _notes(task: Task, estimates: Estimates) -> Iterator[str]:
             "Most items are right/wrong, but these have more codes and get partial credit: "
             f"{_named(scores, scores.tops > 1)}."
         )
+    if task.groups is not None and estimates.population is None:
+        yield "This method needs no groups. For each one's mean and SD, give --method mml."
     answered = scores.counts.sum(axis=1) > 0
     unmeasured = ~estimated & ~task.model.anchored
     if (unseen := unmeasured & ~answered).any():

@@ -17,7 +17,7 @@ Shape = Literal["unit", "normal", "fitted"]
 KNOTS = np.arange(-9.0, 10.0)
 SHARPNESS = 3.0
 # The prior SD of a bend. It leaves the density normal wherever the answers say nothing.
-USUAL_BEND = 3.0
+USUAL_BEND = 10.0
 # Bends aside, a fitted shape is no wider than a normal of this SD, so its tails always fall away.
 WIDEST_TAILS = 1.5
 STIFF = 1e3

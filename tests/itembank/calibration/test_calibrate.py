@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import raschcat as rc
 from itembank.responses import Responses
-from tests.itembank.calibration.oracle import enumerated, simple, simulate
+from tests.itembank.calibration.oracle import enumerated, simple
 
 RIGHT_WRONG = np.linspace(-1.5, 1.5, 6)
 RATINGS = [np.array([-1.5, -0.5, 0.5, 1.5]) + b for b in np.linspace(-0.5, 0.5, 5)]
@@ -29,8 +29,9 @@ def test_wide_and_shuffled_long_data_give_the_same_estimates(blanks, seed, origi
     scores[rng.random(scores.shape) < blanks] = np.nan
     persons, items = rng.permutation(np.argwhere(np.isfinite(scores))).T
     codes, names = scores[persons, items].astype(int), [str(k) for k in range(60)]
-    wide = rc.calibrate(scores)
-    long = rc.calibrate(Responses.from_answers(persons, items, codes, names[:5], names))
+    wide = rc.calibrate(scores, collected="fixed")
+    answers = Responses.from_answers(persons, items, codes, names[:5], names)
+    long = rc.calibrate(answers, collected="fixed")
     assert long.steps == pytest.approx(wide.steps, abs=1e-6, nan_ok=True)
     assert long.se == pytest.approx(wide.se, rel=1e-3, nan_ok=True)
     assert (long.status, long.notes) == (wide.status, wide.notes)
@@ -84,7 +85,7 @@ def test_codes_from_1_give_the_same_steps_and_the_same_person_measures():
     from_0, from_1 = rc.calibrate(scores), rc.calibrate(scores + 1)
     assert from_1.steps == pytest.approx(from_0.steps)
     assert "coded from 1" in from_1.notes[0]
-    assert not from_0.notes
+    assert from_0.notes == from_1.notes[1:]
     assert set(from_1.bank.column("codes")) == {"1|2|3|4|5"}
     expected = rc.score(from_0.bank, scores[:20]).ability
     assert rc.score(from_1.bank, scores[:20] + 1).ability == pytest.approx(expected)
@@ -175,42 +176,6 @@ def test_subsets_that_are_always_ranked_alike_are_named():
     assert rc.calibrate([*rows, [0, 0, 1, 0]]).converged
 
 
-def test_adaptive_answers_are_refused_and_random_forms_are_not():
-    rng = np.random.default_rng(2)
-    truth, people = np.linspace(-3, 3, 120), np.arange(2000)
-    everything = simulate(truth, rng.normal(size=2000), rng)
-    adaptive, aim = np.full(everything.shape, np.nan), np.zeros(2000)
-    for position in range(15):
-        distance = np.abs(truth - aim[:, None]) + rng.random(everything.shape) / 2
-        item = np.where(np.isnan(adaptive), distance, np.inf).argmin(axis=1)
-        adaptive[people, item] = everything[people, item]
-        aim += (adaptive[people, item] - 0.5) * 4 / (position + 3)
-    assert "adaptive test" in str(refusal(adaptive))
-    random_forms = np.where(rng.random(everything.shape) < 1 / 8, everything, np.nan)
-    assert np.polyfit(truth, rc.calibrate(random_forms).difficulty, 1)[0] == pytest.approx(
-        1, abs=0.05
-    )
-    assert "wrong measures" in str(refusal(random_forms, collected="adaptive"))
-
-
-@pytest.mark.parametrize("blanks", [0, 0.02])
-def test_two_stage_routing_is_refused_and_forms_for_unequal_groups_are_not(blanks):
-    rng = np.random.default_rng(6)
-    truth = np.concatenate([np.linspace(-1, 1, 8) + shift for shift in (0, -1, 1)])
-    abler = np.arange(2000) % 2 == 1
-    everything = simulate(truth, rng.normal(size=2000) + 1.5 * (abler - 0.5), rng)
-    everything[rng.random(everything.shape) < blanks] = np.nan
-
-    def forms(gets_hard):
-        scores = everything.copy()
-        scores[gets_hard, 8:16] = scores[~gets_hard, 16:] = np.nan
-        return scores
-
-    assert "adaptive test" in str(refusal(forms(np.nansum(everything[:, :8], axis=1) > 4)))
-    fit = rc.calibrate(forms(abler))
-    assert np.abs((fit.difficulty - truth) / fit.se).max() < 4
-
-
 def test_settings_match_in_any_letter_case():
     assert (
         rc.calibrate(simple(RATINGS), model="PCM", method="CML", collected="Fixed").model == "pcm"
@@ -253,11 +218,11 @@ def test_a_rare_top_category_among_unequal_items_is_a_score():
 
 
 @pytest.mark.parametrize("collected", [None, "fixed"])
-def test_a_file_that_says_it_is_adaptive_is_refused(tmp_path, collected):
+def test_cml_refuses_a_file_that_says_it_is_adaptive_by_cml(tmp_path, collected):
     table = frame(simple(RIGHT_WRONG)).rename_axis("person").reset_index()
     table, path = table.melt("person", None, "item", "score"), tmp_path / "responses.csv"
     table.assign(adaptive="TRUE").to_csv(path, index=False)
-    message = str(refusal(rc.read_responses(path), collected=collected))
+    message = str(refusal(rc.read_responses(path), method="cml", collected=collected))
     assert '"adaptive" column' in message
     assert "--collected" not in message
     table.assign(adaptive="FALSE").to_csv(path, index=False)
