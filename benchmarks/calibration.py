@@ -21,6 +21,7 @@ model.calibrate()
 model.std_errors()
 pandas.DataFrame({"difficulty": model.items, "se": model.item_se}).to_csv(sys.argv[2])
 """
+QUIET_COMMAND = "import io, sys, raschcat.cli; sys.stderr = io.StringIO(); raschcat.cli.main()"
 # About tenfold, with room for the noise of two timings.
 MOST_GROWTH = 12
 
@@ -67,7 +68,7 @@ def _from_files(folder: Path) -> Iterator[Result]:
         return path
 
     def command(path: str) -> tuple[float, float]:
-        return python("-m", "raschcat", "calibrate", path, "--out", str(folder / "bank.csv"))
+        return python("-c", QUIET_COMMAND, "calibrate", path, "--out", str(folder / "bank.csv"))
 
     c1 = write("C1", 100_000)
     turns = [

@@ -8,6 +8,7 @@ from cat.arrays import Ints
 from cat.bank import Bank
 from cat.errors import Problem, refuse
 from itembank.formats.answer_key import right_choices
+from itembank.formats.codes import parse_codes
 from itembank.questions.question import question_of
 from itembank.responses import IGNORE, Key, Responses, name_some
 
@@ -34,8 +35,10 @@ def choice_keys(
             if question := question_of(bank, bank.index[item]):
                 scores = (question.score(option.id) for option in question.options)
                 keys[place[item]] = dict(enumerate(scores, 1))
-            else:
-                rights |= right_choices({item: bank.column("key")[bank.index[item]]})
+            elif right := bank.column("key")[bank.index[item]]:
+                rights |= right_choices({item: right})
+            elif (codes := parse_codes(bank.column("codes")[bank.index[item]])) and min(codes):
+                keys[place[item]] = codes
     for lettered in (True, False):
         alike = {
             place[item]: right

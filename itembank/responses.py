@@ -59,6 +59,10 @@ class Recoding:
     collapse: Mapping[str, Sequence[frozenset[int]]] = field(default_factory=dict)
     dropped: tuple[str, ...] = ()
 
+    def changes(self, item: str) -> bool:
+        """Whether an item's codes were declared, reversed or collapsed."""
+        return item in self.codes or item in self.reverse or item in self.collapse
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Responses:

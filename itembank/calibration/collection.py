@@ -9,12 +9,13 @@ from scipy.sparse.csgraph import connected_components
 
 from cat.arrays import Floats, Ints
 from cat.errors import Problem
-from itembank.calibration.scores import Scores, highest
+from itembank.calibration.scores import Scores
 from itembank.calibration.statistics import (
     Statistics,
     first_answers,
     item_set_keys,
 )
+from itembank.calibration.suspects import highest
 from itembank.responses import Answers, name_some
 
 COMMON_SETS = 20

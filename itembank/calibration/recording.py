@@ -1,15 +1,81 @@
 """Writing into a bank how its items' answers were read, so that later ones are read alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cat.arrays import Flags, Floats
 from cat.bank import Bank, Status
-from itembank.calibration.scores import Scores
+from cat.errors import Problem
+from itembank.formats.answer_key import right_choices
+from itembank.formats.codes import JOINER, format_codes, format_letter
+from itembank.questions.kinds import Rating
+from itembank.questions.question import question_of
+from itembank.responses import Key, Responses
+
+if TYPE_CHECKING:
+    from itembank.calibration.scores import Scores
 
 
-def with_record(bank: Bank, scores: Scores, estimated: Flags) -> Bank:
+def conflicts(
+    responses: Responses,
+    bank: Bank,
+    keys: Mapping[int, Key],
+    banked: Mapping[int, Key],
+    choices: Mapping[int, Key],
+) -> Iterator[Problem]:
+    """Recoding that would leave a bank's key, question or measure meaning something else."""
+    recoding = responses.recoding
+    for position, key in keys.items():
+        item = responses.item_ids[position]
+        if not (recoding.changes(item) or item in recoding.key):
+            continue
+        row = bank.index[item]
+        right, question = bank.column("key")[row], question_of(bank, row)
+        before = choices.get(position) or banked.get(position)
+        if right and (
+            item in recoding.reverse
+            or (
+                item in recoding.key
+                and right_choices({item: right}).get(item) != recoding.key[item]
+            )
+        ):
+            message = f"The bank's key is {right}, but the item is to be scored otherwise."
+            yield Problem(message, "Correct one or the other.", item)
+        elif isinstance(question, Rating) and (
+            item in recoding.key or len(key) != len(question.options)
+        ):
+            message = f"The codes do not fit this rating's {len(question.options)} options."
+            yield Problem(message, "Give it a code for each option, and no key.", item)
+        elif responses.scored and key != before:
+            message = "These are the server's scores, so the bank could not record this recoding."
+            yield Problem(message, 'Give --ignore score, to read the "response" column.', item)
+        elif bank.measured[row] and (
+            max(key.values()) != bank.max_score[row] or (item in recoding.reverse and key != before)
+        ):
+            message = "The bank's measure of this item is for other scores than these."
+            remedy = 'Clear its measure and set its status to "unanswered", to recode it.'
+            yield Problem(message, remedy, item)
+
+
+def cells_to_record(
+    responses: Responses, keys: Mapping[int, Key], banked: Mapping[int, Key]
+) -> dict[str, dict[str, str]]:
+    """The `codes` and `key` cells, by item, that these keys call for."""
+    record: dict[str, dict[str, str]] = {"codes": {}, "key": {}}
+    recoding = responses.recoding
+    for position, key in keys.items():
+        item = responses.item_ids[position]
+        if item in responses.lettered and not recoding.changes(item):
+            if right := recoding.key.get(item):
+                record["key"][item] = JOINER.join(map(format_letter, sorted(right)))
+        elif position in banked or any(code != score for code, score in key.items()):
+            record["codes"][item] = format_codes(key)
+    return record
+
+
+def with_record(bank: Bank, scores: "Scores", estimated: Flags) -> Bank:
     """The bank with the codes and keys of the estimated items, and a row for each dropped one."""
     columns: dict[str, Sequence[str]] = dict(bank.columns)
     for name, record in scores.record.items():

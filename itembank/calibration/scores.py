@@ -10,11 +10,9 @@ from cat.bank import MOST_STEPS, Bank
 from cat.errors import Problem, refuse
 from itembank import coding
 from itembank.calibration.direction import Directions, directions
-from itembank.calibration.suspects import AGREEING, suspects
-from itembank.calibration.suspects import highest as highest
+from itembank.calibration.recording import cells_to_record, conflicts
+from itembank.calibration.suspects import AGREEING, highest, suspects
 from itembank.choices import GIVE_KEY, choice_keys, refuse_unkeyed
-from itembank.formats.answer_key import right_choices
-from itembank.formats.codes import JOINER, format_codes, format_letter
 from itembank.questions.kinds import Rating
 from itembank.questions.question import question_of
 from itembank.recoding import adjusted
@@ -75,7 +73,7 @@ def read_scores(responses: Responses, bank: Bank | None) -> Scores:
         tops[item] = max(keys[item].values())
     refuse(_unjoined(responses, counts), responses.source)
     if bank is not None:
-        refuse(_against_bank(responses, bank, keys, banked, choices), responses.source)
+        refuse(conflicts(responses, bank, keys, banked, choices), responses.source)
 
     scored = responses
     if keys or responses.zeros is not None:
@@ -84,7 +82,7 @@ def read_scores(responses: Responses, bank: Bank | None) -> Scores:
     padded = np.zeros((len(ids), max(tops.max(), 1) + 1), np.int64)
     padded[:, : counts.shape[1]] = counts
     changed = {item: key for item, key in keys.items() if key != banked.get(item)}
-    record = {} if responses.scored else _record(responses, changed, banked)
+    record = {} if responses.scored else cells_to_record(responses, changed, banked)
     scores = Scores(scored, padded, tops, origin, declared, record, (), recoding.dropped)
     found = directions(scored, tops)
     refuse(_misdirected(scores, found), responses.source)
@@ -134,47 +132,6 @@ def _top_to_reverse(own: int, tops: Ints) -> int:
     """A rating is reversed on the scale that the items share, even if no one used its top."""
     shared = tops.max()
     return int(shared if own > 1 and (tops == shared).mean() >= AGREEING else max(own, 1))
-
-
-def _against_bank(
-    responses: Responses,
-    bank: Bank,
-    keys: Mapping[int, Key],
-    banked: Mapping[int, Key],
-    choices: Mapping[int, Key],
-) -> Iterator[Problem]:
-    """Recoding that would leave a bank's key or measure meaning something else."""
-    rights, recoding = bank.column("key"), responses.recoding
-    for position, key in keys.items():
-        item = responses.item_ids[position]
-        row = bank.index[item]
-        if item in recoding.key and rights[row]:
-            if right_choices({item: rights[row]}).get(item) != recoding.key[item]:
-                message = f"The bank's key is {rights[row]}, but another was given."
-                yield Problem(message, "Correct one of them.", item)
-        elif responses.scored and key != banked.get(position, key):
-            message = "These are the server's scores, so the bank could not record this recoding."
-            yield Problem(message, 'Give --ignore score, to read the "response" column.', item)
-        elif bank.measured[row]:
-            same_scale = position in choices or item in recoding.codes
-            if max(key.values()) != bank.max_score[row] if same_scale else key != banked[position]:
-                message = "The bank's measure of this item is for other scores than these."
-                remedy = 'Clear its measure and set its status to "unanswered", to recode it.'
-                yield Problem(message, remedy, item)
-
-
-def _record(
-    responses: Responses, keys: Mapping[int, Key], banked: Mapping[int, Key]
-) -> dict[str, dict[str, str]]:
-    record: dict[str, dict[str, str]] = {"codes": {}, "key": {}}
-    for position, key in keys.items():
-        item = responses.item_ids[position]
-        if item not in responses.lettered:
-            if position in banked or any(code != score for code, score in key.items()):
-                record["codes"][item] = format_codes(key)
-        elif right := responses.recoding.key.get(item):
-            record["key"][item] = JOINER.join(map(format_letter, sorted(right)))
-    return record
 
 
 def _misdirected(scores: Scores, found: Directions) -> Iterator[Problem]:

@@ -10,7 +10,8 @@ from cat.arrays import Flags, Ints
 from cat.compiled import kernel
 from itembank.calibration.conditional import Cells
 from itembank.calibration.model import Model
-from itembank.calibration.scores import Scores, highest
+from itembank.calibration.scores import Scores
+from itembank.calibration.suspects import highest
 from itembank.coding import count_codes
 from itembank.responses import Answers, Codes, Responses
 

@@ -12,6 +12,7 @@ import raschcat as rc
 from itembank.calibration.scores import read_scores
 from itembank.formats.bank_file import parse_bank
 from itembank.formats.response_file import parse_responses
+from itembank.questions.question import question_of
 from itembank.recoding import adjusted
 from itembank.responses import Recoding
 from raschcat.cli import main
@@ -235,3 +236,17 @@ def test_the_commands_share_the_options_and_trust_the_banks_ids(tmp_path):
         result = CliRunner().invoke(main, arguments)
         assert result.exit_code == 0, result.output
     assert pd.read_csv(out).score.tolist() == right.iloc[:, :8].sum(axis=1).tolist()
+
+
+@pytest.mark.parametrize("with_questions", [True, False])
+def test_lettered_ratings_are_recoded_alike_by_score_and_the_question(with_questions, tmp_path):
+    scores = ratings(top=3)
+    file = letters(scores.assign(q1=3 - scores.q1) + 1)
+    text = "id,kind,prompt,option_a,option_b,option_c,option_d\n"
+    bank = parse_bank((text + "".join(f"{i},rating,?,w,x,y,z\n" for i in IDS)).encode(), "bank")
+    responses = rc.read_responses(file, reverse="q1", codes=() if with_questions else "1|2|3|4")
+    fit = assert_same(responses, scores, file, tmp_path, bank if with_questions else None)
+    if with_questions:
+        assert question_of(fit.bank, 1).score("A") == 3
+        with pytest.raises(rc.InputError, match="do not fit this rating's 4 options"):
+            rc.calibrate(rc.read_responses(file, collapse="4+5"), bank=bank)

@@ -13,8 +13,8 @@ from itembank.calibration.marginal.density import Density, Family, Shape
 from itembank.calibration.marginal.grid import better_grid, first_grid
 from itembank.calibration.marginal.population import category_curves
 from itembank.calibration.maximize import NONE, Point
-from itembank.calibration.scores import highest
 from itembank.calibration.structure import Structure
+from itembank.calibration.suspects import highest
 
 MOST_GRIDS = 20
 # From this many raw scores on one item set, its covariances are quicker by matrix products.
