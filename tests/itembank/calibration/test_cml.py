@@ -124,7 +124,7 @@ def test_a_chain_of_booklets_for_unequal_groups_is_recovered():
         items = slice(8 * booklet, 8 * booklet + 12)
         abilities = rng.normal(truth[items].mean(), 1, 300)
         scores[300 * booklet : 300 * booklet + 300, items] = simulate(truth[items], abilities, rng)
-    fit = rc.calibrate(scores)
+    fit = rc.calibrate(scores, method="cml")
     assert np.abs((fit.difficulty - truth) / fit.se).max() < 4
 
 
