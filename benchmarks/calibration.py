@@ -71,12 +71,13 @@ def _from_files(folder: Path) -> Iterator[Result]:
         return python("-c", QUIET_COMMAND, "calibrate", path, "--out", str(folder / "bank.csv"))
 
     c1 = write("C1", 100_000)
+    peer = partial(python, "-c", PEER_SCRIPT, c1, str(folder / "peer.csv"))
+    # On a busy machine the peer is several times quicker with one thread.
     turns = [
-        (command(c1)[0], python("-c", PEER_SCRIPT, c1, str(folder / "peer.csv"))[0])
-        for _ in range(ROUNDS + 1)
+        (command(c1)[0], peer()[0], peer(OPENBLAS_NUM_THREADS="1")[0]) for _ in range(ROUNDS + 1)
     ]
-    ours, theirs = map(statistics.median, zip(*turns[1:], strict=True))
-    yield _against("C1, file to bank, wall-clock", ours, theirs, 2)
+    ours, *theirs = map(statistics.median, zip(*turns[1:], strict=True))
+    yield _against("C1, file to bank, wall-clock", ours, min(theirs), 2)
 
     for load, persons in [("C1", 100_000), ("C2", 50_000)]:
         path = write(load, persons)

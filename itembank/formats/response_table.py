@@ -171,11 +171,10 @@ def _take_zeros(
 
 def _without_key(table: Table, person: int) -> tuple[Table, Table | None]:
     """The persons' rows, and those labelled KEY."""
-    labels = [
-        index
-        for index, text in enumerate(table.texts)
-        if text[-1:] in "yY" and column_name(text) in named.KEY_ROW
-    ]
+    if "key" not in "\n".join(table.texts).lower():
+        return table, None
+    texts = enumerate(table.texts)
+    labels = [k for k, text in texts if text[-1:] in "yY" and column_name(text) in named.KEY_ROW]
     is_key = np.isin(table.cells[:, person], labels)
     if not is_key.any():
         return table, None
