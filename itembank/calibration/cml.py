@@ -8,7 +8,7 @@ from cat.arrays import Floats
 from itembank.calibration.comparable import refuse_incomparable
 from itembank.calibration.conditional import Cells, accumulate, make_work
 from itembank.calibration.estimates import Estimates
-from itembank.calibration.maximize import NONE, Point, fit
+from itembank.calibration.maximize import Point, fit
 from itembank.calibration.structure import Structure
 from itembank.calibration.task import Task
 
@@ -23,7 +23,6 @@ def fit_cml(task: Task) -> Estimates:
 class Conditional:
     """The conditional likelihood, as a function of the log-weights of the live categories."""
 
-    extra = NONE
     invariant = True
 
     def __init__(self, cells: Cells, structure: Structure) -> None:
@@ -32,7 +31,7 @@ class Conditional:
         self.abilities = np.zeros(len(cells.scores))
         self.work = make_work(cells, len(self.identity), structure.cells)
 
-    def at(self, log_weights: Floats, extra: Floats, *, full: bool) -> Point:
+    def at(self, log_weights: Floats, *, full: bool) -> Point:
         """Evaluate. The full information costs a few times as much as all the rest."""
         structure = self.structure
         logs = structure.normalized(log_weights)

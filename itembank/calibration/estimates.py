@@ -15,7 +15,7 @@ class Estimates:
 
     `tops` is each item's top score, or 0 where it has no estimate. `covariance` is that of the
     free log-weights, below the diagonal. index[i, k] is a log-weight's place there, or -1.
-    `counts` are those of the answers that were fitted, and `extra` the likelihood's own parameters.
+    `counts` are those of the answers that were fitted.
     """
 
     log_weights: Floats
@@ -25,8 +25,6 @@ class Estimates:
     log_likelihood: float
     iterations: int
     counts: Ints
-    extra: Floats
-    extra_covariance: Floats
     notes: tuple[str, ...] = ()
     population: Population | None = None
 

@@ -11,7 +11,7 @@ from cat.compiled import inline, kernel
 from itembank.calibration.comparable import refuse_incomparable
 from itembank.calibration.conditional import LARGEST_EXPONENT, Cells
 from itembank.calibration.estimates import Estimates
-from itembank.calibration.maximize import NONE, Point, fit
+from itembank.calibration.maximize import Point, fit
 from itembank.calibration.structure import Structure
 from itembank.calibration.task import Task
 from itembank.responses import Rows
@@ -49,14 +49,13 @@ def fit_jml(task: Task) -> Estimates:
 class Joint:
     """The joint likelihood, with each person at their best measure for the given items."""
 
-    extra = NONE
     invariant = True
 
     def __init__(self, cells: Cells, structure: Structure) -> None:
         self.cells, self.structure = cells, structure
         self.abilities = np.zeros(len(cells.scores))
 
-    def at(self, log_weights: Floats, extra: Floats, *, full: bool) -> Point:
+    def at(self, log_weights: Floats, *, full: bool) -> Point:
         """Evaluate. The information allows for the persons' measures being estimates too."""
         structure = self.structure
         logs = structure.normalized(log_weights)

@@ -28,7 +28,6 @@ EMPTY_COUNT = 0.3
 FAINT = 30.0
 FURTHEST_EMPTY = 10.0
 EMPTY_TOLERANCE = 0.01
-NONE = np.zeros(0)
 
 
 class Point(NamedTuple):
@@ -37,18 +36,15 @@ class Point(NamedTuple):
     log_likelihood: float
     expected: Floats  # [item, category]: the gradient is the counts less this
     blocks: Floats  # [item, category, category]: each item's own information, roughly
-    information: Floats  # among the structure's cells and then the extras, below the diagonal
-    extra_gradient: Floats = NONE
-    extra_block: Floats = NONE  # the extras' own information, roughly, and positive definite
+    information: Floats  # among the structure's cells, below the diagonal
 
 
 class Likelihood(Protocol):
-    """A function of the log-weights, and of `extra` parameters such as a population's."""
+    """A function of the log-weights."""
 
-    extra: Floats  # where the extras start
     invariant: bool  # whether it has a direction, moving all items alike, in which it is flat
 
-    def at(self, log_weights: Floats, extra: Floats, *, full: bool) -> Point:
+    def at(self, log_weights: Floats, *, full: bool) -> Point:
         """Evaluate. Only a `full` point needs its `information`, which will be overwritten."""
 
 
@@ -72,21 +68,19 @@ def fit(
     begin = structure.nearest(_rough(structure) if start is None else start)
     place, factor, log_likelihood, iterations = search.climb(begin, task.progress)
     if (structure.live != task.model.categories)[structure.items].any():
-        fitted, extra = structure.log_weights(place[: structure.size]), place[structure.size :]
+        fitted = structure.log_weights(place)
         structure = Structure(task.model, counts, with_empty=True)
         search = _Search(structure, likelihood_of(structure), ids)
-        place, factor = search.place_empty_categories(fitted, extra)
+        place, factor = search.place_empty_categories(fitted)
     covariance = np.asarray(lapack.dpotri(factor, overwrite_c=True)[0]).T if len(place) else factor
     return Estimates(
-        structure.log_weights(place[: structure.size]),
+        structure.log_weights(place),
         structure.tops,
         structure.index,
         structure.covariance(covariance),
         log_likelihood,
         iterations,
         counts,
-        extra=place[structure.size :],
-        extra_covariance=covariance[structure.size :, structure.size :].copy(),
     )
 
 
@@ -103,26 +97,25 @@ def _rough(structure: Structure) -> Floats:
 
 
 class _Search:
-    """A place is the structure's parameters, followed by the likelihood's extras."""
+    """A place is a value for each of the structure's parameters."""
 
     def __init__(self, structure: Structure, likelihood: Likelihood, ids: Sequence[str]) -> None:
         self.structure, self.likelihood, self.ids = structure, likelihood, ids
-        self.size = structure.size
 
     def at(self, place: Floats, *, full: bool) -> tuple[Point, Floats]:
         """The point and the gradient, with any prior counted in."""
-        structure, own = self.structure, place[: self.size]
-        point = self.likelihood.at(structure.log_weights(own), place[self.size :], full=full)
-        pull = structure.precision * own
+        structure = self.structure
+        point = self.likelihood.at(structure.log_weights(place), full=full)
+        pull = structure.precision * place
         gradient = structure.gradient(structure.counts - point.expected) - pull
-        point = point._replace(log_likelihood=point.log_likelihood - float(pull @ own) / 2)
-        return point, np.concatenate([gradient, point.extra_gradient])
+        point = point._replace(log_likelihood=point.log_likelihood - float(pull @ place) / 2)
+        return point, gradient
 
     def climb(
         self, start: Floats, progress: Callable[[int, int], None]
     ) -> tuple[Floats, Floats, float, int]:
         """Climb by cheap steps, and finish by Newton's method, whose information gives the SEs."""
-        place, full, last_move, done = np.append(start, self.likelihood.extra), False, 0.0, 0
+        place, full, last_move, done = start, False, 0.0, 0
         history: list[tuple[Floats, Floats]] = []
         point, gradient = self.at(place, full=False)
         if not len(place):
@@ -162,10 +155,10 @@ class _Search:
     def logits(self, step: Floats) -> float:
         """How far a step moves any measure. A log-weight is a sum of many steps."""
         structure = self.structure
-        change = structure.spread(step[: self.size])
+        change = structure.spread(step)
         beside = structure.live[:, 1:] & structure.live[:, :-1]
         means = change / np.maximum(np.abs(structure.distance), 1)
-        moves = np.concatenate([np.diff(change)[beside], means.ravel(), step[self.size :]])
+        moves = np.concatenate([np.diff(change)[beside], means.ravel()])
         return float(np.abs(moves).max())
 
     def cheap_step(
@@ -179,9 +172,7 @@ class _Search:
         for moved, fall in reversed(history):
             shares.append(moved @ gradient / (moved @ fall))
             gradient = gradient - shares[-1] * fall
-        step = self.structure.solve_by_item(point.blocks, gradient[: self.size])
-        if len(gradient) > self.size:
-            step = np.append(step, np.linalg.solve(point.extra_block, gradient[self.size :]))
+        step = self.structure.solve_by_item(point.blocks, gradient)
         for moved, fall in history:
             step += moved * (shares.pop() - fall @ step / (moved @ fall))
         return step
@@ -203,7 +194,7 @@ class _Search:
     def no_maximum(self, place: Floats) -> InputError:
         """The error for a fit that has run away. It names the items that ran furthest."""
         structure = self.structure
-        moved = structure.spread(place[: self.size] - structure.nearest(_rough(structure)))
+        moved = structure.spread(place - structure.nearest(_rough(structure)))
         distance = np.abs(moved).max(axis=1)
         items = list(compress(self.ids, distance >= distance.max() / 2))
         return NoMaximumError(
@@ -213,7 +204,7 @@ class _Search:
             )
         )
 
-    def place_empty_categories(self, fitted: Floats, extra: Floats) -> tuple[Floats, Floats]:
+    def place_empty_categories(self, fitted: Floats) -> tuple[Floats, Floats]:
         """Give each empty category the weight at which it expects EMPTY_COUNT answers.
 
         Its true estimate is a weight of 0, which no finite step can express. The expected count of
@@ -227,7 +218,7 @@ class _Search:
             slope = (fitted[item, used[-1]] - fitted[item, used[0]]) / (used[-1] - used[0])
             level = np.interp(categories, used, fitted[item, used] - slope * used)
             log_weights[item] = level + slope * categories
-        place = np.append(structure.nearest(log_weights), extra)
+        place = structure.nearest(log_weights)
         heaviest = place[empty] + FURTHEST_EMPTY
 
         def shortfall(at: Floats) -> Floats:
@@ -243,7 +234,7 @@ class _Search:
             place[empty] = np.minimum(place[empty] + change.clip(-2, 2) / 2, heaviest)
         else:
             cells = np.argwhere(
-                structure.spread(np.bincount(empty, unmet, self.size).astype(float))
+                structure.spread(np.bincount(empty, unmet, len(place)).astype(float))
             )
             names = name_some([f"score {k} of {self.ids[item]}" for item, k in cells])
             raise NoMaximumError(

@@ -113,28 +113,19 @@ class Structure:
         return np.asarray(cells if self.design is None else self.design.T @ cells)
 
     def information(self, lower: Floats) -> Floats:
-        """Information among the cells, reduced to the parameters. Both are below the diagonal.
-
-        Rows and columns past the cells belong to a likelihood's own parameters, and are kept.
-        """
+        """Information among the cells, reduced to the parameters. Both are below the diagonal."""
         if self.design is None:
             return lower
-        own = np.tril(lower[: self.cells, : self.cells])
+        own = np.tril(lower)
         own[np.diag_indices(self.cells)] /= 2
         half = self.design.T @ (self.design.T @ own).T
-        size = self.size + len(lower) - self.cells
-        reduced = np.zeros((size, size))
-        reduced[: self.size, : self.size] = half + half.T + np.diag(self.precision)
-        reduced[self.size :, : self.size] = lower[self.cells :, : self.cells] @ self.design
-        reduced[self.size :, self.size :] = lower[self.cells :, self.cells :]
-        return reduced
+        return np.ascontiguousarray(half + half.T + np.diag(self.precision))
 
     def covariance(self, lower: Floats) -> Floats:
         """The covariance of the cells from that of the parameters. Both are below the diagonal."""
-        own = lower[: self.size, : self.size]
         if self.design is None:
-            return np.ascontiguousarray(own)
-        whole = np.tril(own) + np.tril(own, -1).T
+            return np.ascontiguousarray(lower)
+        whole = np.tril(lower) + np.tril(lower, -1).T
         return np.ascontiguousarray(self.design @ (self.design @ whole).T)
 
     def put_blocks(self, blocks: Floats, information: Floats) -> None:

@@ -12,7 +12,7 @@ from itembank.calibration.marginal import sums
 from itembank.calibration.marginal.density import Density, Family, Shape
 from itembank.calibration.marginal.grid import better_grid, first_grid
 from itembank.calibration.marginal.population import category_curves
-from itembank.calibration.maximize import NONE, Point
+from itembank.calibration.maximize import Point
 from itembank.calibration.structure import Structure
 from itembank.calibration.suspects import highest
 
@@ -56,7 +56,6 @@ class Marginal:
     then moves with them, so that the origin of the scale has no effect, even on a fitted shape.
     """
 
-    extra = NONE
     invariant = True
 
     def __init__(self, groups: Sequence[Cells], structure: Structure, shape: Shape) -> None:
@@ -73,7 +72,7 @@ class Marginal:
         self.centring[items, low] = 1 / ((high - low) * len(items))
         self.centring[items, high] = -self.centring[items, low]
 
-    def at(self, log_weights: Floats, extra: Floats, *, full: bool) -> Point:
+    def at(self, log_weights: Floats, *, full: bool) -> Point:
         """Evaluate. The full information costs a few times as much as all the rest."""
         structure, counts = self.structure, self.structure.counts
         placed = log_weights if structure.floating else structure.offset
