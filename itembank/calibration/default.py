@@ -10,8 +10,11 @@ from itembank.calibration.collection import (
     SIGN_OF_ADAPTING,
     SIGN_OF_ROUTING,
     began_alike,
+    has_many_sets,
+    levels_of_takers,
     were_routed,
 )
+from itembank.calibration.comparable import refuse_incomparable
 from itembank.calibration.estimates import Estimates
 from itembank.calibration.marginal.mml import fit_mml
 from itembank.calibration.maximize import NoMaximumError
@@ -43,7 +46,13 @@ def fit_by_default(task: Task) -> tuple[str, Estimates]:
         return _chosen("mml", _fit_adaptive(task), f"the answers look adaptive: {SIGN_OF_ADAPTING}")
     if were_routed(task.scores):
         raise _ask(task, SIGN_OF_ROUTING)
-    conditional = fit_cml(task)
+    try:
+        conditional = fit_cml(task)
+    except InputError:
+        if not has_many_sets(task.scores):
+            raise
+        refuse_incomparable(task, "weak")
+        raise _ask(task, "people got many different sets of items, and CML has no answer") from None
     try:
         marginal = fit_mml(task)
     except NoMaximumError:
@@ -73,18 +82,18 @@ def refuse_unsuited(task: Task, method: str) -> None:
 
 def _fit_adaptive(task: Task) -> Estimates:
     """MML, which is far out if starts followed ability and it does not know of them."""
-    estimates = fit_mml(task)
-    responses = task.scores.responses
-    if task.groups is None and "start" not in responses.person_columns:
-        difficulty = np.where(estimates.tops > 0, estimates.difficulty, np.nan)
-        if not began_alike(task.scores, difficulty):
-            message = "These answers are adaptive, and people seem to have had different starts."
-            remedy = (
-                "Name the column that decided the start, such as a grade, with --group (groups=). "
-                "If starts had nothing to do with ability, give --method mml."
-            )
-            raise InputError(Problem(message, remedy), responses.source)
-    return estimates
+    if task.groups is not None or "start" in task.scores.responses.person_columns:
+        return fit_mml(task)
+    if began_alike(task.scores, levels_of_takers(task.scores)):
+        estimates = fit_mml(task)
+        if began_alike(task.scores, np.where(estimates.tops > 0, estimates.difficulty, np.nan)):
+            return estimates
+    message = "These answers are adaptive, and people seem to have had different starts."
+    remedy = (
+        "Name the column that decided the start, such as a grade, with --group (groups=). "
+        "If starts had nothing to do with ability, give --method mml."
+    )
+    raise InputError(Problem(message, remedy), task.scores.responses.source)
 
 
 def _difference(task: Task, conditional: Estimates, marginal: Estimates) -> tuple[float, float]:

@@ -150,3 +150,21 @@ def test_a_few_random_items_from_grade_pools_do_not_pass_as_adaptive(length, sd)
 def test_intervals_cover_at_their_stated_rate(method):
     # 800 intervals give a standard error of 0.8.
     assert studies.coverage(studies.complete, 40, method=method) == pytest.approx(95, abs=2.4)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_starts_that_flatten_the_fitted_scale_are_still_asked_for(seed):
+    rng = np.random.default_rng(seed)
+    starts = rng.normal(0, 0.6, 2000)
+    study = designs.adaptive(rng, rng.normal(starts), starts)
+    flattened = rc.calibrate(study.responses, collected="adaptive", method="mml")
+    assert slope(flattened, study.truth) < 0.7
+    with pytest.raises(rc.InputError, match="--group"):
+        rc.calibrate(study.responses, collected="adaptive")
+
+
+def test_short_adaptive_tests_that_cml_cannot_join_are_asked_about():
+    rng = np.random.default_rng(0)
+    study = designs.adaptive(rng, rng.normal(size=500), length=6)
+    with pytest.raises(rc.InputError, match=r"CML has no answer.*--collected"):
+        rc.calibrate(study.responses)
