@@ -10,7 +10,7 @@ from itembank.responses import MISSING, Answers, Responses
 
 # The check looks at an even sample of the persons, of at most this many cells.
 _MOST_PERSONS, _MOST_CELLS, _FEWEST_PERSONS = 1000, 300_000, 30
-_MOST_CATEGORIES = 10
+_FEWEST_TO_ASK, _MOST_CATEGORIES = 15, 10
 _ROUNDS = 30
 # An item falls if its correlation is below this, and this many standard errors below 0.
 _WEAKEST_FALL, _FALLING = -0.15, 4.0
@@ -20,6 +20,9 @@ _PEAKED = ((3.0, 2, 0.15), (2.0, 4, 0.25))
 _OVER_NOISE = 1.05
 # On an adaptive test everyone gets about half right, so scores say nothing about ability.
 _FILLED, _PERSONS_PER_FORM = 0.8, 20
+# Codes from 1 are taken for ratings if the items agree by so many standard errors, and no more
+# than this share of them go against the rest.
+_AGREEING, _MOST_AGAINST = 4.0, 0.25
 
 
 class Directions(NamedTuple):
@@ -32,12 +35,13 @@ class Directions(NamedTuple):
 def directions(responses: Responses, tops: Ints) -> Directions:
     """Compare each item's scores with the persons' scores on the other items."""
     none = np.zeros(len(tops), np.bool_)
-    grid = _sample(responses)
-    if grid is None:
+    grid = sample_grid(responses)
+    if grid is None or grid.shape[1] < _FEWEST_PERSONS:
         return Directions(none, none)
     given = grid != MISSING
-    answers = np.maximum(given.sum(axis=1), 1)
-    centred = (grid - ((grid * given).sum(axis=1) / answers)[:, None]) * given
+    if not _has_few_gaps(given):
+        return Directions(none, _choices(grid, tops))
+    answers, centred = given.sum(axis=1), _centred(grid)
     squares = np.einsum("ij,ij->i", centred, centred)
     varied = squares > 0
     if (centred @ centred.sum(axis=0) > squares)[varied].all():
@@ -57,11 +61,35 @@ def directions(responses: Responses, tops: Ints) -> Directions:
     return Directions((correlation < _WEAKEST_FALL) & (clear < -_FALLING), none)
 
 
-def _sample(responses: Responses) -> Ints | None:
-    """A row per item and a column per sampled person, if these answers can show a direction."""
+def unproven_ratings(responses: Responses, tops: Ints) -> Flags:
+    """The items with three or more codes, if nothing shows that their scores rise together.
+
+    People's products of residuals on two items are summed, and set against what random signs give.
+    """
+    several = (tops > 1) & (tops < _MOST_CATEGORIES)
+    grid = sample_grid(responses) if several.sum() >= 3 else None
+    if grid is None:
+        return np.zeros_like(several)
+    centred = _centred(grid)[tops > 0]
+    squares = centred**2
+    products = centred @ centred.sum(axis=0) - squares.sum(axis=1)
+    variance = 2 * ((squares.sum(axis=0) ** 2).sum() - (squares**2).sum())
+    weak = products.sum() < _AGREEING * np.sqrt(max(variance, 0))
+    return np.asarray(several & (weak or (products < 0).mean() > _MOST_AGAINST))
+
+
+def _centred(grid: Ints) -> Floats:
+    """Each score less its item's mean, and 0 where there is none."""
+    given = grid != MISSING
+    means = (grid * given).sum(axis=1) / np.maximum(given.sum(axis=1), 1)
+    return np.asarray((grid - means[:, None]) * given)
+
+
+def sample_grid(responses: Responses) -> Ints | None:
+    """A row per item and a column per sampled person, unless they are adaptive or very few."""
     size, cells = len(responses.item_ids), responses.cells
     count = min(len(responses), _MOST_PERSONS, _MOST_CELLS // size)
-    if responses.adaptive or count < _FEWEST_PERSONS or size < 3:
+    if responses.adaptive or count < _FEWEST_TO_ASK or size < 3:
         return None
     persons = np.arange(count) * len(responses) // count
     if isinstance(cells, Answers):
@@ -71,11 +99,15 @@ def _sample(responses: Responses) -> Ints | None:
             grid[cells.items[own], column] = cells.codes[own]
     else:
         grid = cells.take(persons, axis=1)
-    given = grid != MISSING
+    return np.asarray(grid)
+
+
+def _has_few_gaps(given: Flags) -> bool:
+    """Whether the answers are nearly complete or on a few forms, as adaptive ones are not."""
     if np.count_nonzero(given) >= _FILLED * given.size:
-        return np.asarray(grid)
+        return True
     forms = {person.tobytes() for person in np.packbits(given, axis=0).T}
-    return np.asarray(grid) if len(forms) * _PERSONS_PER_FORM <= count else None
+    return bool(len(forms) * _PERSONS_PER_FORM <= given.shape[1])
 
 
 def _first_component(rows: Floats) -> Floats:

@@ -9,7 +9,7 @@ from cat.arrays import Flags, Ints
 from cat.bank import MOST_STEPS, Bank
 from cat.errors import Problem, refuse
 from itembank import coding
-from itembank.calibration.direction import Directions, directions
+from itembank.calibration.direction import Directions, directions, unproven_ratings
 from itembank.calibration.recording import cells_to_record, conflicts
 from itembank.calibration.suspects import AGREEING, highest, suspects
 from itembank.choices import GIVE_KEY, choice_keys, refuse_unkeyed
@@ -86,6 +86,8 @@ def read_scores(responses: Responses, bank: Bank | None) -> Scores:
     scores = Scores(scored, padded, tops, origin, declared, record, (), recoding.dropped)
     found = directions(scored, tops)
     refuse(_misdirected(scores, found), responses.source)
+    if origin:
+        refuse(_unproven(responses, unproven_ratings(scored, tops) & ~known), responses.source)
     return replace(scores, notes=tuple(_notes(responses, choices, found)))
 
 
@@ -152,6 +154,16 @@ def _misdirected(scores: Scores, found: Directions) -> Iterator[Problem]:
             f"If they are worded the other way round, give --reverse {names} (reverse= in "
             f"read_responses). Or --drop them, or confirm their --codes. If the codes are "
             f"choices, {GIVE_KEY}.",
+        )
+
+
+def _unproven(responses: Responses, items: Flags) -> Iterator[Problem]:
+    if items.any():
+        yield Problem(
+            "These answers do not show that ability rises with the code, so the numbers may be "
+            f"the options that people chose: {_named(responses, items)}.",
+            f"If so, {GIVE_KEY}. If they are ratings, say so with --codes, such as 1|2|3|4, and "
+            "--reverse any that are worded the other way round.",
         )
 
 

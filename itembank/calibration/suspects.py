@@ -8,6 +8,7 @@ from cat.arrays import Flags, Ints
 from cat.bank import MOST_STEPS
 from cat.errors import Problem
 from itembank import coding
+from itembank.calibration.direction import sample_grid
 from itembank.responses import DECLARE_MISSING, IGNORE, Responses
 
 # This many unused codes cut a code off from those below. One is enough for the usual stand-ins.
@@ -20,6 +21,8 @@ RARER = 20
 AGREEING = 0.75
 # With fewer answers than this, an item can well leave both ends of its scale unused.
 ENOUGH_ANSWERS = 100
+# A column may be a total if its top is this many times the usual item's.
+TOTAL_TOP = 1.5
 
 
 def highest(used: Flags) -> Ints:
@@ -33,11 +36,16 @@ def suspects(responses: Responses, counts: Ints) -> Iterator[Problem]:
     if used.shape[1] <= 2 or not used.any():
         return
     apart = _apart(used)
+    totals = _totals(responses, highest(used))
+    for item in np.flatnonzero(totals):
+        message = "This column is the sum of others, so it is a total and no item."
+        yield Problem(message, f"To calibrate the items, {IGNORE}.", ids[item])
     odd = _on_another_scale(counts * ~apart)
     remedy = f"If it is one, list its --codes; otherwise {IGNORE}."
-    for item in np.flatnonzero(odd):
+    for item in np.flatnonzero(odd & ~totals):
         message = "This column's values are not on the items' scale, so it seems to be no item."
         yield Problem(message, remedy, ids[item])
+    odd |= totals
     apart &= ~odd[:, None]
     what = "stands apart from the codes of the scale"
     remedy = f"{DECLARE_MISSING} If it is no item, {IGNORE}."
@@ -48,6 +56,22 @@ def suspects(responses: Responses, counts: Ints) -> Iterator[Problem]:
     remedy = f"Correct it. {DECLARE_MISSING} If it is an answer, list the items' --codes."
     reasons = dict.fromkeys(np.flatnonzero(stray.any(axis=1)).tolist(), (what, remedy))
     yield from coding.code_problems(responses, stray, reasons)
+
+
+def _totals(responses: Responses, tops: Ints) -> Flags:
+    """The columns that equal the sum of a run of others, as a total or a subscale's score does."""
+    long = tops > TOTAL_TOP * np.median(tops[tops > 0])
+    grid = sample_grid(responses) if long.any() else None
+    if grid is None:
+        return np.zeros_like(long)
+    # Random weights for the persons turn a column into one number, and keep sums as sums.
+    weights = np.random.default_rng(0).integers(2**62, size=grid.shape[1], dtype=np.uint64)
+    marks = np.maximum(grid, 0).astype(np.uint64) @ weights
+    running = np.cumsum(np.insert(marks[~long], 0, 0))
+    for item in np.flatnonzero(long):
+        varied = len(np.unique(grid[item][grid[item] > 0])) > 1
+        long[item] = varied and np.isin(running + marks[item], running).any()
+    return np.asarray(long)
 
 
 def _strays(counts: Ints) -> Flags:

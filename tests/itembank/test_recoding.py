@@ -250,3 +250,25 @@ def test_lettered_ratings_are_recoded_alike_by_score_and_the_question(with_quest
         assert question_of(fit.bank, 1).score("A") == 3
         with pytest.raises(rc.InputError, match="do not fit this rating's 4 options"):
             rc.calibrate(rc.read_responses(file, collapse="4+5"), bank=bank)
+
+
+@pytest.mark.parametrize(("persons", "blanks"), [(25, 0), (50, 0), (100, 0), (1000, 0.35)])
+def test_choices_are_told_from_ratings_in_small_or_gappy_files(persons, blanks):
+    for seed in range(10):
+        gaps = np.random.default_rng(seed).random((persons, 10)) < blanks
+        numbers = chosen(ratings(persons, 10, top=1, seed=seed), seed).mask(gaps)
+        with pytest.raises(rc.InputError, match="--key"):
+            read_scores(rc.read_responses(numbers), None)
+        assert read_scores(rc.read_responses(numbers, codes="1|2|3|4"), None).tops.max() == 3
+        from_1 = (ratings(persons, 10, seed=seed) + 1).mask(gaps)
+        assert read_scores(rc.read_responses(from_1), None).origin == 1
+
+
+@pytest.mark.parametrize("top", [1, 4])
+def test_totals_under_any_header_are_named(top):
+    table = ratings(200, 10, top=top)
+    sums = table.assign(algebra=table.iloc[:, 2:6].sum(axis=1), raw=table.sum(axis=1))
+    with pytest.raises(rc.InputError) as refused:
+        rc.calibrate(sums)
+    named = [problem.place for problem in refused.value.problems if "sum of" in problem.message]
+    assert named == ["algebra", "raw"]

@@ -25,10 +25,10 @@ def refusal(data, **settings):
 @given(blanks=st.sampled_from([0, 0.2]), seed=st.integers(0, 1000), origin=st.integers(0, 1))
 def test_wide_and_shuffled_long_data_give_the_same_estimates(blanks, seed, origin):
     rng = np.random.default_rng(seed)
-    scores = simple([*RATINGS[:3], 0.3, -9], 60, seed) + origin
+    scores = simple([*RATINGS[:3], 0.3, -9], 300, seed) + origin
     scores[rng.random(scores.shape) < blanks] = np.nan
     persons, items = rng.permutation(np.argwhere(np.isfinite(scores))).T
-    codes, names = scores[persons, items].astype(int), [str(k) for k in range(60)]
+    codes, names = scores[persons, items].astype(int), [str(k) for k in range(300)]
     wide = rc.calibrate(scores, collected="fixed")
     answers = Responses.from_answers(persons, items, codes, names[:5], names)
     long = rc.calibrate(answers, collected="fixed")
