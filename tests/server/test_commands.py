@@ -55,7 +55,8 @@ def test_real_answers_are_calibrated_published_taken_and_scored(
     }
     served = {row["id"]: float(row["ability"]) for row in exported(client, name, "results")}
     assert scored == pytest.approx(served, abs=1e-6)
-    assert "these answers are adaptive" in run("calibrate", responses, status=2)
+    assert run("calibrate", responses, "--json")["method"] == "mml"
+    assert "adaptive" in run("calibrate", responses, "--method", "cml", status=2)
 
 
 def test_publishing_again_makes_a_version_only_for_a_change(data, design, tmp_path):
