@@ -17,6 +17,8 @@ MOST_STEPS = 100
 # Far beyond any real item, and small enough that exp() of what the engine sums stays finite.
 LARGEST_DIFFICULTY = 30.0
 LARGEST_THRESHOLD_SUM = 250.0
+SLOPES = (0.05, 20.0)
+MOST_GUESSING = 0.9
 
 
 class Status(StrEnum):
@@ -167,6 +169,7 @@ class Bank:
         given = ~np.isnan(self.steps)
         with np.errstate(invalid="ignore", over="ignore"):
             threshold_sums = np.cumsum(self.steps - self.difficulty[:, None], axis=1)
+            threshold_sums *= self.discrimination[:, None]
         rules = [
             (np.array([not item for item in self.ids]), "The id is blank.", "Name the item."),
             (
@@ -186,9 +189,19 @@ class Bank:
                 f"Give logits, with the difficulty within ±{LARGEST_DIFFICULTY:g}.",
             ),
             (
-                (self.discrimination != 1) | (self.guessing != 0),
-                "The item is not a Rasch item.",
-                "Give a discrimination of 1 and a guessing value of 0.",
+                ~((self.discrimination >= SLOPES[0]) & (self.discrimination <= SLOPES[1])),
+                "The discrimination is out of range.",
+                f"Give a slope from {SLOPES[0]:g} to {SLOPES[1]:g} in logits, with D = 1.",
+            ),
+            (
+                ~((self.guessing >= 0) & (self.guessing <= MOST_GUESSING)),
+                "The guessing value is out of range.",
+                f"Give a chance from 0 to {MOST_GUESSING:g}.",
+            ),
+            (
+                (self.guessing != 0) & (self.max_score > 1),
+                "An item with several steps cannot be guessed.",
+                "Leave its guessing value blank.",
             ),
         ]
         for broken, message, remedy in rules:

@@ -16,7 +16,7 @@ from cat.errors import InputError, Problem
 MOST_SEED = 2**53 - 1  # The largest whole number that every JSON reader keeps exact.
 
 # Purposes. Their values decide every seeded result, so new ones go at the end.
-EXAMINEE, ABILITY, RESPONSE, TIE = range(4)
+EXAMINEE, ABILITY, RESPONSE, TIE, RANK, ORDER, TRIAL, TRIAL_PLACE = range(8)
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)

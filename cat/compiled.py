@@ -18,6 +18,8 @@ import numba
 import platformdirs
 from numba.core import event
 
+from cat.fragments import FragmentCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS = {
@@ -27,6 +29,7 @@ OPTIONS = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "no_cfunc_wrapper": True,
 }
+_FOR_KERNELS_ONLY = {"no_cpython_wrapper": True, "pipeline_class": FragmentCompiler}
 
 
 def kernel(function: Function) -> Function:
@@ -34,21 +37,33 @@ def kernel(function: Function) -> Function:
     before, folder = numba.config.CACHE_DIR, _cache_folder(function.__module__.partition(".")[0])
     numba.config.CACHE_DIR = folder
     try:
-        return cast(Function, numba.njit(function, nogil=True, cache=bool(folder), **OPTIONS))
+        return _compiled(function, forceinline=False, nogil=True, cache=bool(folder))
     finally:
         numba.config.CACHE_DIR = before
 
 
 def inline(function: Function) -> Function:
     """Compile a small function into each kernel that calls it. Python cannot call it."""
-    return cast(
-        Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **OPTIONS)
-    )
+    return _compiled(function, forceinline=True, **_FOR_KERNELS_ONLY)
 
 
 def routine(function: Function) -> Function:
     """Compile a larger or rarer function for kernels to call. Python cannot call it."""
-    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **OPTIONS))
+    return _compiled(function, forceinline=False, **_FOR_KERNELS_ONLY)
+
+
+def _compiled(function: Function, *, forceinline: bool, **options: Any) -> Function:
+    """Left alone, a callee would inherit `forceinline` from its caller, and would be compiled
+    again for each constant and each width of integer that it is passed."""
+    dispatcher = numba.njit(function, forceinline=forceinline, **options, **OPTIONS)
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: resolve(tuple(map(_widest, kinds)), named)
+    return cast(Function, dispatcher)
+
+
+def _widest(kind: Any) -> Any:
+    kind = numba.types.unliteral(kind)
+    return numba.int64 if kind in numba.types.signed_domain else kind
 
 
 @cache

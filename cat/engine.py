@@ -1,17 +1,20 @@
 """A bank and a design, made ready for the compiled step."""
 
-from functools import lru_cache
-from typing import Any
-
-import numpy as np
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
 
 from cat.bank import Bank
+from cat.blueprint.blueprint import Blueprint
 from cat.design import Design
 from cat.errors import InputError, Problem
 from cat.step.likelihood import LANES
 from cat.step.pool import pool_of
-from cat.step.posterior import MOST_NODES, lay_prior, new_grid
-from cat.step.state import EAP, ESTIMATORS, LENGTH, MAX_ITEMS, Rules, Test
+from cat.step.posterior import MOST_NODES, new_grid
+from cat.step.rules import estimation_rules, rules_of
+from cat.step.state import Opening, Pool, Rules, Test
+
+if TYPE_CHECKING:
+    from cat.blueprint.shadow import Shadow
 
 # Raised whenever the same bank, design, seed and answers would give other items or estimates.
 ENGINE_VERSION = 1
@@ -21,50 +24,57 @@ class Engine:
     """The tables for one bank under one design. They never change, so threads share them."""
 
     def __init__(self, bank: Bank, design: Design) -> None:
-        if not bank.measured.any():
-            raise InputError(Problem("No item has a measure.", "Calibrate the bank first."))
-        self.bank, self.design = bank, design
-        self.pool = pool_of(bank)
-        self.slot_of_row = np.full(len(bank), -1, np.int32)
-        self.slot_of_row[self.pool.row] = np.arange(self.pool.size)
+        self.bank, self.design, self.pool = bank, design, pool_of(bank)
+        self.blueprint = Blueprint(bank, design, self.pool)
+        self.opening = self.blueprint.opening()
+        self.rules = rules_of(self.blueprint)
         self.item_of_slot = [bank.ids[row] for row in self.pool.row.tolist()]
-        self.top_of_slot: list[int] = self.pool.top.tolist()
-        self.rules = Rules(
-            estimator=ESTIMATORS.index(design.estimator),
-            prior_mean=design.prior_mean,
-            prior_sd=design.prior_sd,
-            start=design.start,
-            see=design.see or 0.0,
-            min_items=design.min_items,
-            max_items=design.max_items,
-            reason_at_max=LENGTH if design.length else MAX_ITEMS,
-        )
-        if self.rules.estimator == EAP:
-            lay_prior(self.pool, self.rules)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The tables are full of addresses, so another process makes its own."""
         return engine_for, (self.bank, self.design)
 
-    def new_test(self, longest: int | None = None) -> Test:
-        """Room for one test at a time, of the design's greatest length unless told another."""
-        room = self.design.max_items if longest is None else longest
-        test = Test(
-            pool=self.pool,
-            rules=self.rules,
-            free=self.pool.usable.copy(),
-            slots=np.empty(room, np.int32),
-            scores=np.empty(room, np.int8),
-            simple_easiness=np.zeros(room + LANES),
-            stepped_slots=np.empty(room, np.int32),
-        )
-        if self.rules.estimator == EAP:
-            test.set(posterior=new_grid(MOST_NODES, moved=True))
+    @cached_property
+    def shadow(self) -> "Shadow | None":
+        if not self.design.constraints:
+            return None
+        from cat.blueprint.shadow import Shadow
+
+        return Shadow(self.blueprint, self.rules.horizon)
+
+    def new_test(self, opening: Opening | None = None) -> Test:
+        """Room for one test at a time."""
+        pool, rules = self.pool, self.rules
+        room = rules.max_items + rules.pretest_items
+        test = _room_for_answers(pool, rules, room)
+        test.set(opening=opening or self.opening, room=room)
+        test.reserve_room(given=room, given_scores=room, free=pool.words, log_ratio=rules.cut_count)
+        if not rules.unconstrained:
+            sets = dict.fromkeys(("trials", "allowed", "candidates", "draft_free"), pool.words)
+            by_area = dict.fromkeys(("area_count", "loose_left", "draft_count"), rules.areas.count)
+            test.reserve_room(
+                shortlist=rules.randomesque, reserve=room, draft=room, **sets, **by_area
+            )
+            test.allowed[:] = self.opening.free
         return test
 
 
+def scoring_test(bank: Bank, design: Design, longest: int) -> Test:
+    """Room to estimate ability from a finished record, with no rules of selection or stopping."""
+    pool = pool_of(bank)
+    return _room_for_answers(pool, estimation_rules(pool, design), longest)
+
+
+def _room_for_answers(pool: Pool, rules: Rules, room: int) -> Test:
+    test = Test(pool=pool, rules=rules)
+    test.reserve_room(slots=room, scores=room, simple_easiness=room + LANES, other_slots=room)
+    if rules.keeps_posterior:
+        test.set(posterior=new_grid(MOST_NODES, moved=True))
+    return test
+
+
 def engine_for(bank: Bank, design: Design | None) -> Engine:
-    """The engine that gives tests from this bank, under the default design if there is none."""
+    """The engine that gives tests from this bank, or `InputError` if no such test can run."""
     if not isinstance(bank, Bank):
         remedy = "Use read_bank(path), Bank.from_difficulties(array) or a calibration's bank."
         raise InputError(Problem(f"A {type(bank).__name__} is not a bank.", remedy))
@@ -74,11 +84,4 @@ def engine_for(bank: Bank, design: Design | None) -> Engine:
     return _recent_engine(bank, design or Design())
 
 
-@lru_cache(maxsize=32)
-def _recent_engine(bank: Bank, design: Design) -> Engine:
-    engine = Engine(bank, design)
-    if not bank.usable.any():
-        raise InputError(
-            Problem("No measured item is active.", "Set some items' status to active.")
-        )
-    return engine
+_recent_engine = lru_cache(maxsize=64)(Engine)

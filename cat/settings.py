@@ -1,51 +1,164 @@
-"""The kinds of value that a design key can take. Each rejects with one message: its remedy."""
+"""The kinds of value that a design key can take. Each rejects with one message: its remedy.
 
+Every kind also reads the text of a command-line flag, such as "0,1" or "algebra=0.6,geometry=0.4".
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
+from types import MappingProxyType
 from typing import Any
 
-from marshmallow import fields, validate
+from marshmallow import ValidationError, fields
 
-_FAULTS = ("invalid", "special", "too_large", "null", "invalid_utf8")
+MOST_LISTED = 100
+_SHARE_ROUNDING = 0.0101  # Lets three thirds be typed as 0.33.
+
+
+class Key(fields.Raw):
+    """A design key. `read` turns a value into what the design keeps, or raises ValueError."""
+
+    def __init__(
+        self, read: Callable[[Any], Any], remedy: str, about: str, default: Any = None, **more: Any
+    ) -> None:
+        super().__init__(metadata={"default": default, "description": about} | more)
+        self.read, self.remedy = read, remedy
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return self.read(value)
+        except (ValueError, TypeError, OverflowError):
+            raise ValidationError(self.remedy) from None
 
 
 def number(default: float | None, low: float, high: float, about: str) -> Any:
-    """A key that takes a number from `low` to `high`."""
     remedy = f"Give a number from {low:g} to {high:g}."
-    check = validate.Range(low, high, error=remedy)
-    return _key(fields.Float, "NUMBER", default, about, remedy, check)
+    return Key(lambda value: as_number(value, low, high), remedy, about, default, type="number")
 
 
 def whole(default: int | None, low: int, high: int, about: str) -> Any:
-    """A key that takes a whole number from `low` to `high`."""
     remedy = f"Give a whole number from {low:,} to {high:,}."
-    return _key(_Whole, "INTEGER", default, about, remedy, validate.Range(low, high, error=remedy))
+    return Key(lambda value: _as_whole(value, low, high), remedy, about, default, type="integer")
 
 
-def choice(names: tuple[str, ...], about: str) -> Any:
-    """A key that takes one of some names, in any letter case. The first is the default."""
-    remedy = f"Use one of: {', '.join(names)}."
-    check = validate.OneOf(names, error=remedy)
-    return _key(_Name, "|".join(names), names[0], about, remedy, check)
+def switch(about: str) -> Any:
+    return Key(as_truth, "Give true or false.", about, False, type="boolean")
 
 
-def _key(
-    kind: Any, form: str, default: Any, about: str, remedy: str, check: validate.Validator
+def function(about: str) -> Any:
+    def read(value: Any) -> Any:
+        _require(callable(value))
+        return value
+
+    return Key(read, "Give a function, in Python. A file or a request cannot name one.", about)
+
+
+def choice(
+    known: tuple[str, ...], about: str, *, optional: bool = False, or_function: bool = False
 ) -> Any:
-    return kind(
-        validate=check,
-        error_messages=dict.fromkeys(_FAULTS, remedy),
-        metadata={"default": default, "description": about, "form": form},
-    )
+    """One of some names, in any letter case. The first is the default unless it is `optional`."""
+
+    def read(value: Any) -> Any:
+        if or_function and callable(value):
+            return value
+        return known[known.index(as_name(value).lower())]
+
+    remedy, default = f"Use one of: {', '.join(known)}.", None if optional else known[0]
+    return Key(read, remedy, about, default, type="string", enum=list(known))
 
 
-class _Whole(fields.Integer):
-    """Takes 30, 30.0 and "30", but does not round 30.5 as its parent would."""
+def rising(
+    default: tuple[float, ...] | None, low: float, high: float, about: str, *, or_one: bool = False
+) -> Any:
+    """Numbers in rising order. With `or_one`, a single number is kept as a number."""
 
-    def _format_num(self, value: Any) -> int:
-        if not float(value).is_integer():
-            raise ValueError(value)
-        return int(float(value))
+    def read(value: Any) -> Any:
+        # "0,5" is a half to some people and two numbers to others.
+        _require(not (isinstance(value, str) and value.count(",") == 1 and _is_decimal(value)))
+        numbers = tuple(as_number(each, low, high) for each in as_list(value))
+        _require(all(lower < upper for lower, upper in pairwise(numbers)))
+        return numbers[0] if or_one and len(numbers) == 1 else numbers
+
+    remedy = f"Give rising numbers from {low:g} to {high:g}; as a flag, with points: 0.0,1.5."
+    return Key(read, remedy, about, default, **{"x-form": "NUMBER,…"})
 
 
-class _Name(fields.String):
-    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
-        return super()._deserialize(value, *args, **kwargs).strip().lower()
+def names(about: str) -> Any:
+    def read(value: Any) -> Any:
+        given = tuple(map(as_name, as_list(value)))
+        _require(len(set(given)) == len(given))
+        return given
+
+    return Key(read, "Give a list of different names.", about, **{"x-form": "NAME,…"})
+
+
+def shares(about: str) -> Any:
+    def read(value: Any) -> Any:
+        table = _as_table(value, lambda share: as_number(share, 0, 100))
+        total = math.fsum(table.values())
+        _require(min(abs(total - 1), abs(total / 100 - 1)) <= _SHARE_ROUNDING)
+        return table
+
+    remedy = "Give shares that add up to 1 or to 100, such as algebra = 0.6, geometry = 0.4."
+    return Key(read, remedy, about, type="object", **{"x-form": "AREA=SHARE,…"})
+
+
+def counts(most: int, about: str) -> Any:
+    def read(value: Any) -> Any:
+        return _as_table(value, lambda count: _as_whole(count, 0, most))
+
+    remedy = "Give a whole number for each area, such as algebra = 5."
+    return Key(read, remedy, about, type="object", **{"x-form": "AREA=COUNT,…"})
+
+
+def folded(name: str) -> str:
+    """The form in which names of areas and values of attributes are compared."""
+    return " ".join(name.casefold().split())
+
+
+def as_number(value: Any, low: float, high: float) -> float:
+    _require(not isinstance(value, bool) and low <= float(value) <= high)
+    return float(value)
+
+
+def as_truth(value: Any) -> bool:
+    return bool(("false", "true").index(str(value).strip().lower()))
+
+
+def as_name(value: Any) -> str:
+    _require(isinstance(value, str) and 0 < len(value.strip()) <= 200 and value.isprintable())
+    return str(value).strip()
+
+
+def as_list(value: Any) -> list[Any]:
+    _require(not isinstance(value, Mapping))
+    if isinstance(value, str):
+        value = value.split(",")
+    listed = list(value) if isinstance(value, Iterable) else [value]
+    _require(0 < len(listed) <= MOST_LISTED)
+    return listed
+
+
+def _as_whole(value: Any, low: int, high: int) -> int:
+    _require(as_number(value, low, high).is_integer())
+    return int(float(value))
+
+
+def _as_table(value: Any, read: Callable[[Any], Any]) -> Mapping[str, Any]:
+    if isinstance(value, str):
+        pairs: Any = [part.rsplit("=", 1) for part in value.split(",")]
+    else:
+        _require(isinstance(value, Mapping))
+        pairs = value.items()
+    table = {as_name(name): read(each) for name, each in pairs}
+    _require(0 < len(set(map(folded, table))) == len(pairs) <= MOST_LISTED)
+    return MappingProxyType(table)
+
+
+def _is_decimal(text: str) -> bool:
+    return text.strip().lstrip("+-").replace(",", "").isdecimal()
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise ValueError

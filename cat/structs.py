@@ -43,6 +43,10 @@ class Struct(ctypes.Structure):
                 setattr(self, f"_{name}", value._address)
             setattr(self, name, value)
 
+    def reserve_room(self, **sizes: int) -> None:
+        """Give array fields zeroed arrays of these sizes."""
+        self.set(**{name: np.zeros(size, self._dtypes[name]) for name, size in sizes.items()})
+
 
 AnyStruct = TypeVar("AnyStruct", bound=type[Struct])
 
@@ -61,7 +65,10 @@ def struct(cls: AnyStruct) -> AnyStruct:
             kinds[name] = kind._numba_type_
         else:
             dtype = cls._dtypes[name] = np.dtype(get_args(get_args(kind)[1])[0])
-            kinds[name] = types.CPointer(numba.from_dtype(dtype))
+            # Numba reads through a pointer as stored, which for a flag is a byte.
+            kinds[name] = types.CPointer(
+                types.uint8 if dtype.kind == "b" else numba.from_dtype(dtype)
+            )
     cls._fields_ = layout
     offsets = [getattr(cls, name).offset for name, _ in layout]
     members = dict(zip(kinds, zip(offsets, kinds.values(), strict=True), strict=True))

@@ -19,7 +19,7 @@ def reference() -> str:
         "",
         "## Design keys",
         "",
-        "The keys are the same in TOML, JSON and Python. As flags they take hyphens: `--max-items`.",
+        "The keys are the same in TOML, JSON and Python. Flags take hyphens: `--max-items`.",
         "",
         "| Key | Default | Meaning | Values |",
         "|---|---|---|---|",
@@ -32,7 +32,7 @@ def reference() -> str:
 def key_row(name: str) -> str:
     about = KEYS[name].metadata
     default = "" if about["default"] is None else f"`{about['default']}`"
-    values = KEYS[name].error_messages["null"].removeprefix("Give ").removeprefix("Use ")
+    values = KEYS[name].remedy.removeprefix("Give ").removeprefix("Use ")
     return f"| `{name}` | {default} | {about['description']} | {values.rstrip('.')} |"
 
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from cat.bank import Bank as Bank
     from cat.design import Design as Design
     from cat.errors import InputError as InputError
+    from cat.exposure import Exposure as Exposure
     from cat.session import Session as Session
     from itembank.calibration.calibrate import calibrate as calibrate
     from itembank.calibration.result import Calibration as Calibration
@@ -31,6 +32,7 @@ _HOMES = {
     "Bank": "cat.bank",
     "Calibration": "itembank.calibration.result",
     "Design": "cat.design",
+    "Exposure": "cat.exposure",
     "InputError": "cat.errors",
     "Linking": "itembank.linking",
     "PersonMeasures": "itembank.scoring",

@@ -44,18 +44,30 @@ class Run:
         return np.array(STOP_REASONS, object)[self._rows.stop_reason]
 
     @property
+    def decision(self) -> NDArray[np.object_]:
+        """Each examinee's grade, or None in a design with no cut."""
+        return np.array(self.design.grade_names if self.design.cuts else [None])[
+            self._rows.grade
+        ].astype(object)
+
+    @property
     def examinees(self) -> "pd.DataFrame":
         """The arrays by examinee as one table."""
         import pandas as pd
 
-        return pd.DataFrame(self._rows._asdict() | {"stop_reason": self.stop_reason})
+        columns = self._rows._asdict() | {"stop_reason": self.stop_reason}
+        del columns["grade"]
+        return pd.DataFrame(columns | ({"decision": self.decision} if self.design.cuts else {}))
 
     def summary(self) -> dict[str, Any]:
         """The figures that `raschcat simulate --json` prints."""
-        return Tally.of(self._rows).summary(self._engine) | {
-            "max_exposure": float(self.exposure.max()),
+        return Tally.of(self._rows, self.design).summary(self._engine) | {
+            "max_exposure": float(self.exposure[self.bank.usable].max()),
             "unused_items": int((self.exposure[self.bank.usable] == 0).sum()),
-            "design": self.design.to_dict(),
+            "design": {
+                key: getattr(value, "__name__", repr(value)) if callable(value) else value
+                for key, value in self.design.to_dict().items()
+            },
             "seed": self.seed,
         }
 
@@ -65,4 +77,4 @@ class Run:
             remedy = f"Give a number from 0 to {len(self) - 1:,}."
             raise InputError(Problem(f"There is no examinee {examinee!r}.", remedy))
         number = int(examinee) % len(self)
-        return replay(self._engine, self.seed, number, self.true_ability[number])
+        return replay(self._engine, self.seed, number, self._rows)

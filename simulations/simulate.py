@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from cat.arrays import Floats, Ints
 from cat.bank import Bank
-from cat.batch import Rows, draw_abilities, run_block
+from cat.batch import BLOCK, Rows, draw_abilities, run_block
 from cat.chance import checked_seed
 from cat.design import LARGEST_ABILITY, Design
 from cat.engine import engine_for
@@ -20,7 +20,6 @@ from simulations.run import Run
 DEFAULT_EXAMINEES = 10_000
 MOST_EXAMINEES = 200_000_000
 MOST_WORKERS = 1024
-BLOCK = 4096  # Examinees whom one worker takes at a time.
 
 
 def simulate(
@@ -29,23 +28,30 @@ def simulate(
     n: int | None = None,
     *,
     abilities: ArrayLike | None = None,
+    starts: ArrayLike | None = None,
     seed: int | None = None,
     workers: int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Run:
     """Test `n` people of standard normal ability, or one person at each of `abilities`.
 
-    The same seed gives the same rows on any number of `workers`, which is every core by default.
-    `progress` is called with the number of examinees done and their total.
+    `starts` gives each their own starting ability. The same seed gives the same rows on any number
+    of `workers`, which is every core by default. `progress` is called with the number of examinees
+    done and their total.
     """
     engine, seed = engine_for(bank, design), checked_seed(seed)
     workers = (os.cpu_count() or 1) if workers is None else _count("workers", workers, MOST_WORKERS)
     if abilities is None:
-        n = _count("n", DEFAULT_EXAMINEES if n is None else n, MOST_EXAMINEES)
-        rows = Rows.empty(np.empty(n))
+        true = np.empty(_count("n", DEFAULT_EXAMINEES if n is None else n, MOST_EXAMINEES))
     else:
-        rows = Rows.empty(_checked_abilities(abilities, n))
-        n = len(rows.ability)
+        true = _logits("abilities", abilities, n)
+    n = len(true)
+    start = np.broadcast_to(
+        engine.design.start if starts is None else _logits("starts", starts, n), n
+    )
+    rows = Rows.empty(true, start)
+    if engine.rules.guided:
+        workers = 1  # Python runs one thread at a time, and a researcher's function may keep state.
 
     def run(first: int) -> Ints:
         block = rows.part(first, first + BLOCK)
@@ -72,18 +78,17 @@ def _count(name: str, value: object, most: int) -> int:
     return int(value)
 
 
-def _checked_abilities(abilities: ArrayLike, n: int | None) -> Floats:
+def _logits(name: str, given: ArrayLike, n: int | None) -> Floats:
     remedy = f"Give a flat list of logits within ±{LARGEST_ABILITY}, one for each examinee."
     try:
-        values = np.array(abilities, np.float64)
+        values = np.array(given, np.float64)
     except (TypeError, ValueError):
-        raise InputError(Problem("These are not numbers.", remedy, "abilities")) from None
+        raise InputError(Problem("These are not numbers.", remedy, name)) from None
     if values.ndim != 1 or not len(values):
-        raise InputError(Problem(f"Their shape is {values.shape}.", remedy, "abilities"))
+        raise InputError(Problem(f"Their shape is {values.shape}.", remedy, name))
     if len(wrong := np.flatnonzero(~(np.abs(values) <= LARGEST_ABILITY))):
-        place = f"abilities[{wrong[0]}]"
+        place = f"{name}[{wrong[0]}]"
         raise InputError(Problem(f"{values[wrong[0]]} is not an ability.", remedy, place))
     if n is not None and n != len(values):
-        message = f"It is {n}, but there are {len(values):,} abilities."
-        raise InputError(Problem(message, "Give `n` or `abilities`, not both.", "n"))
+        raise InputError(Problem(f"There are {len(values):,} for {n} examinees.", remedy, name))
     return values

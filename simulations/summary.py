@@ -11,6 +11,7 @@ from cat.batch import Rows
 from cat.design import Design
 from cat.engine import Engine
 from cat.step.state import PRECISION, STOP_REASONS
+from simulations.classification import classification
 
 Z_95 = 1.959963984540054
 BAND_EDGES = np.arange(-3.0, 4.0)
@@ -28,15 +29,23 @@ class Tally:
 
     sums: dict[str, Floats]
     stops: Ints
+    graded: Ints  # By true grade, then by the grade given.
 
     @classmethod
-    def of(cls, rows: Rows) -> "Tally":
+    def of(cls, rows: Rows, design: Design) -> "Tally":
         """Tally some rows, a chunk at a time so that no temporary is as large as they are."""
         if len(rows.ability) > _CHUNK:
-            parts = (cls.of(rows.part(k, k + _CHUNK)) for k in range(0, len(rows.ability), _CHUNK))
+            parts = (
+                cls.of(rows.part(k, k + _CHUNK), design)
+                for k in range(0, len(rows.ability), _CHUNK)
+            )
             return sum(parts, next(parts))
         error = rows.ability - rows.true_ability
         band = np.searchsorted(BAND_EDGES, rows.true_ability, side="right")
+        grades, true_grade = (
+            len(design.cuts) + 1,
+            np.searchsorted(design.cuts, rows.true_ability, side="right"),
+        )
         values = {
             "examinees": np.ones(len(error)),
             "length": rows.length,
@@ -46,6 +55,8 @@ class Tally:
             "covered": np.abs(error) <= Z_95 * rows.see,
             "reached": rows.stop_reason == PRECISION,
             "extreme": rows.extreme,
+            "relaxed": rows.relaxed,
+            "graded_rightly": rows.grade == true_grade,
         }
         return cls(
             {
@@ -53,11 +64,12 @@ class Tally:
                 for name, each in values.items()
             },
             np.bincount(rows.stop_reason, minlength=len(STOP_REASONS)),
+            np.bincount(true_grade * grades + rows.grade, minlength=grades**2).reshape(grades, -1),
         )
 
     def __add__(self, other: "Tally") -> "Tally":
         sums = {name: own + other.sums[name] for name, own in self.sums.items()}
-        return Tally(sums, self.stops + other.stops)
+        return Tally(sums, self.stops + other.stops, self.graded + other.graded)
 
     def summary(self, engine: Engine) -> dict[str, Any]:
         design = engine.design
@@ -70,6 +82,7 @@ class Tally:
                 for reason, count in zip(STOP_REASONS, self.stops.tolist(), strict=True)
                 if count
             },
+            "classification": classification(self.graded, design) if design.cuts else None,
             "bands": [
                 {"from": edges[band], "to": edges[band + 1]} | self._figures(design, band)
                 for band in np.flatnonzero(self.sums["examinees"]).tolist()
@@ -88,4 +101,6 @@ class Tally:
             "coverage": mean["covered"],
             "reached_target": None if design.see is None else mean["reached"],
             "extreme": mean["extreme"],
+            "cap_relaxed": mean["relaxed"] if design.capped else None,
+            "accuracy": mean["graded_rightly"] if design.cuts else None,
         }

@@ -16,19 +16,28 @@ _FIGURES = {
     "Coverage": "coverage",
     "Reached target": "reached_target",
     "Top exposure": "max_exposure",
+    "Cap relaxed": "cap_relaxed",
+    "Base rate": "base_rate",
+    "Accuracy": "accuracy",
+    "Sensitivity": "sensitivity",
+    "Specificity": "specificity",
+    "Right if above": "positive_predictive_value",
+    "Right if below": "negative_predictive_value",
 }
 
 
 def summary_tables(summaries: Sequence[Summary]) -> list[Table]:
     """What to show of one design, or of several that stop differently."""
     bands = [band_table(summaries[0])] if len(summaries) == 1 else []
-    return [precision_table(summaries), *bands, stop_table(summaries)]
+    return [precision_table(summaries), *bands, *grade_tables(summaries), stop_table(summaries)]
 
 
 def condition_name(summary: Summary) -> str:
     """How a design stops, in a word or two."""
     design = summary["design"]
-    return f"{design['length']} items" if "length" in design else f"SEE {design['see']:g}"
+    if "length" in design:
+        return f"{design['length']} items"
+    return f"SEE {design['see']:g}" if "see" in design else str(design["classifier"]).upper()
 
 
 def precision_table(summaries: Sequence[Summary]) -> Table:
@@ -47,6 +56,17 @@ def band_table(summary: Summary) -> Table:
     return _table(labels, bands, f"By ability, stopping at {condition_name(summary)}")
 
 
+def grade_tables(summaries: Sequence[Summary]) -> list[Table]:
+    """The decisions at each cut, if there are any."""
+    cuts = [
+        cut | {"name": condition_name(summary)}
+        for summary in summaries
+        for cut in (summary["classification"] or {}).get("cuts", ())
+    ]
+    labels = {"Stop at": [cut["name"] for cut in cuts], "Cut": [cut["cut"] for cut in cuts]}
+    return [_table(labels, cuts, "Decisions, where positive is above the cut")] if cuts else []
+
+
 def stop_table(summaries: Sequence[Summary]) -> Table:
     reasons = list(dict.fromkeys(name for each in summaries for name in each["stop_reasons"]))
     rows = [
@@ -60,7 +80,7 @@ def _table(labels: dict[str, list[Any]], figures: Sequence[Summary], title: str)
     columns = labels | {
         header: [each[key] for each in figures]
         for header, key in _FIGURES.items()
-        if figures[0].get(key) is not None
+        if any(each.get(key) is not None for each in figures)
     }
     return Table(list(columns), list(zip(*columns.values(), strict=True)), title)
 

@@ -6,7 +6,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import overload
 
-from cat.arrays import Flags, Words
+from cat.arrays import Flags, Ints, Words
 from cat.compiled import OPTIONS, inline
 
 _NONE, _ONE, _ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
@@ -19,6 +19,16 @@ def pack(members: Flags) -> Words:
     return np.packbits(padded, bitorder="little").view("<u8")
 
 
+def flags(words: Words) -> Flags:
+    """The reverse of `pack`, with its padding."""
+    return np.unpackbits(words.view(np.uint8), bitorder="little").view(np.bool_)
+
+
+def unpack(words: Words) -> Ints:
+    """A set's members, in order."""
+    return np.flatnonzero(flags(words))
+
+
 @inline
 def holds(words: Words, member: int) -> bool:
     return bool((words[member >> 6] >> np.uint64(member & 63)) & _ONE)
@@ -27,6 +37,38 @@ def holds(words: Words, member: int) -> bool:
 @inline
 def remove(words: Words, member: int) -> None:
     words[member >> 6] &= ~(_ONE << np.uint64(member & 63))
+
+
+@inline
+def put(words: Words, member: int, present: bool) -> None:
+    remove(words, member)
+    words[member >> 6] |= np.uint64(present) << np.uint64(member & 63)
+
+
+@inline
+def copy(source: Words, target: Words, length: int) -> None:
+    for index in range(length):
+        target[index] = source[index]
+
+
+@inline
+def intersect(words: Words, other: Words, length: int) -> None:
+    for index in range(length):
+        words[index] &= other[index]
+
+
+@inline
+def unite(words: Words, sets: Words, first: int, length: int) -> None:
+    """Add the set whose words begin at sets[first]."""
+    for index in range(length):
+        words[index] |= sets[first + index]
+
+
+@inline
+def subtract(words: Words, sets: Words, first: int, length: int) -> None:
+    """Take away the set whose words begin at sets[first]."""
+    for index in range(length):
+        words[index] &= ~sets[first + index]
 
 
 @inline

@@ -1,8 +1,8 @@
-"""One item's response model. Ability comes as rise = exp(θ) and fall = exp(-θ).
+"""One item's response model.
 
-A partial credit item's category k has a chance proportional to weight[k] × z^k, where
-z = exp(θ - difficulty). Above its difficulty the item is mirrored, counting down from the top
-score, so that z never passes 1 and no power of it overflows.
+Category k has a chance proportional to weight[k] × z^k, where z = exp(slope × (θ - difficulty)).
+Above its difficulty the item is mirrored, counting down from the top score, so that z never passes
+1 and no power of it overflows. A share of wrong answers then become right by guessing.
 """
 
 import math
@@ -11,6 +11,15 @@ from cat.compiled import inline
 from cat.step.state import Pool
 
 Cumulants = tuple[float, float, float, float]
+Point = tuple[float, float, float]  # θ, exp(θ) and exp(-θ), which spare Rasch items an exp().
+
+_FARTHEST = 600.0  # Keeps z above 0.
+
+
+@inline
+def point(ability: float) -> Point:
+    rise = math.exp(ability)
+    return ability, rise, 1 / rise
 
 
 @inline
@@ -23,17 +32,19 @@ def simple_cumulants(odds: float) -> Cumulants:
 
 
 @inline
-def _facing(pool: Pool, slot: int, rise: float, fall: float) -> tuple[float, int, bool]:
+def _facing(pool: Pool, slot: int, at: Point) -> tuple[float, int, bool]:
     """z, where the weights to use with it begin, and whether they are the mirrored ones."""
-    up, down = rise * pool.easiness[slot], fall * pool.hardness[slot]
-    mirrored = up > down
-    return min(up, down), pool.first_weight[slot] + mirrored * (pool.top[slot] + 1), mirrored
+    up, down = at[1] * pool.easiness[slot], at[2] * pool.hardness[slot]
+    z, mirrored = min(up, down), up > down
+    if not pool.rasch:
+        z = math.exp(-min(pool.slope[slot] * abs(at[0] - pool.difficulty[slot]), _FARTHEST))
+    return z, pool.first_weight[slot] + mirrored * (pool.top[slot] + 1), mirrored
 
 
 @inline
-def cumulants(pool: Pool, slot: int, rise: float, fall: float) -> Cumulants:
-    """The first four cumulants of the item's score. The second is its information."""
-    z, first, mirrored = _facing(pool, slot, rise, fall)
+def cumulants(pool: Pool, slot: int, at: Point) -> Cumulants:
+    """The first four cumulants of slope × score, guessing aside."""
+    z, first, mirrored = _facing(pool, slot, at)
     top = pool.top[slot]
     total, m1, m2, m3, m4 = 1.0, 0.0, 0.0, 0.0, 0.0
     power, score, index = 1.0, 0.0, first
@@ -50,12 +61,24 @@ def cumulants(pool: Pool, slot: int, rise: float, fall: float) -> Cumulants:
     third = m3 - m1 * (3 * variance + m1**2)
     fourth = m4 - 4 * m1 * third - 3 * variance**2 - m1**2 * (6 * variance + m1**2)
     sign = 1.0 - 2.0 * mirrored
-    return mirrored * top + sign * m1, variance, sign * third, fourth
+    mean = mirrored * top + sign * m1
+    if pool.rasch:
+        return mean, variance, sign * third, fourth
+    slope = pool.slope[slot]
+    return slope * mean, slope**2 * variance, slope**3 * sign * third, slope**4 * fourth
 
 
 @inline
-def information(pool: Pool, slot: int, rise: float, fall: float) -> float:
-    return cumulants(pool, slot, rise, fall)[1]
+def skill_share(pool: Pool, slot: int, expected: float) -> float:
+    """The share of an item's information that guessing leaves, given its first cumulant."""
+    guessing, known = pool.guessing[slot], expected / pool.slope[slot]
+    return float((1 - guessing) * known / (guessing + (1 - guessing) * known)) if guessing else 1.0
+
+
+@inline
+def information(pool: Pool, slot: int, at: Point) -> float:
+    expected, variance, _, _ = cumulants(pool, slot, at)
+    return variance if pool.rasch else variance * skill_share(pool, slot, expected)
 
 
 @inline
@@ -68,30 +91,35 @@ def _total(pool: Pool, first: int, top: int, z: float) -> float:
 
 
 @inline
-def log_chance(pool: Pool, slot: int, score: int, rise: float, fall: float) -> float:
-    """The logarithm of the chance of this score."""
-    z, first, mirrored = _facing(pool, slot, rise, fall)
+def log_chance(pool: Pool, slot: int, score: int, at: Point) -> float:
+    """The logarithm of the chance of this score, even where that chance would underflow."""
+    if pool.guessing[slot]:
+        return math.log(chance(pool, slot, score, at))
+    z, first, mirrored = _facing(pool, slot, at)
     top = pool.top[slot]
     k = top - score if mirrored else score
     return math.log(pool.weights[first + k] / _total(pool, first, top, z)) + k * math.log(z)
 
 
 @inline
-def chance(pool: Pool, slot: int, score: int, rise: float, fall: float) -> float:
+def chance(pool: Pool, slot: int, score: int, at: Point) -> float:
     """The chance of this score."""
-    z, first, mirrored = _facing(pool, slot, rise, fall)
-    top = pool.top[slot]
+    z, first, mirrored = _facing(pool, slot, at)
+    top, guessing = pool.top[slot], pool.guessing[slot]
     k = top - score if mirrored else score
-    return float(pool.weights[first + k] * z**k / _total(pool, first, top, z))
+    by_skill = pool.weights[first + k] * z**k / _total(pool, first, top, z)
+    return float(guessing * score + (1 - guessing) * by_skill)
 
 
 @inline
-def score_at(pool: Pool, slot: int, rise: float, fall: float, luck: float) -> int:
+def score_at(pool: Pool, slot: int, at: Point, luck: float) -> int:
     """The score of someone whose `luck`, uniform on [0, 1), is this. More of it never hurts."""
+    if pool.simple[slot]:
+        return int((1 - luck) * (1 + at[2] * pool.hardness[slot]) <= 1)
+    if not pool.rasch:
+        luck /= 1 - pool.guessing[slot]
+    z, first, mirrored = _facing(pool, slot, at)
     top = pool.top[slot]
-    if top == 1:
-        return int((1 - luck) * (1 + fall * pool.hardness[slot]) <= 1)
-    z, first, mirrored = _facing(pool, slot, rise, fall)
     left = (1 - luck if mirrored else luck) * _total(pool, first, top, z)
     passed, power, index = 0, 1.0, first
     while index < first + top:

@@ -1,12 +1,12 @@
-"""The answers so far, and their likelihood as a function of ability."""
+"""The answers that count, and their likelihood as a function of ability."""
 
 import math
 
 from cat.compiled import inline, routine
-from cat.step.curves import Cumulants, cumulants, log_chance, simple_cumulants
+from cat.step.curves import Cumulants, Point, cumulants, log_chance, point, simple_cumulants
 from cat.step.state import Test
 
-LANES = 16  # Right/wrong items are summed in groups of this many, which leaves no slow remainder.
+LANES = 16  # Simple items are summed in groups of this many, which leaves no slow remainder.
 
 
 @inline
@@ -20,37 +20,43 @@ def forget(test: Test, anchor: float) -> None:
     easiness = test.simple_easiness
     for index in range(in_whole_lanes(test.simple_count)):
         easiness[index] = 0.0
-    test.count = test.simple_count = test.stepped_count = 0
-    test.raw_score = test.top_score = test.widest = 0
-    _set_anchor(test, anchor)
+    test.count = test.simple_count = test.other_count = 0
+    test.raw_score = test.top_score = test.guessable_score = test.widest = 0.0
+    test.least_slope, test.has_guessing, test.extreme = 1.0, False, False
+    test.anchor, test.rise, test.fall = point(anchor)
     test.expected = test.information = test.third = test.fourth = 0.0
 
 
 @inline
 def add_answer(test: Test, slot: int, score: int) -> None:
-    pool, top = test.pool, test.pool.top[slot]
+    pool = test.pool
+    top, slope = pool.top[slot], pool.slope[slot]
     test.slots[test.count] = slot
     test.scores[test.count] = score
     test.count += 1
-    test.raw_score += score
-    test.top_score += top
-    test.widest = max(test.widest, top)
-    test.extreme = (test.raw_score == 0) | (test.raw_score == test.top_score)
-    if top == 1:
+    test.raw_score += slope * score
+    test.top_score += slope * top
+    test.widest = max(test.widest, slope * top)
+    test.extreme = min(test.raw_score, test.top_score - test.raw_score) < 1e-6
+    if pool.simple[slot]:
         test.simple_easiness[test.simple_count] = pool.easiness[slot]
         test.simple_count += 1
     else:
-        test.stepped_slots[test.stepped_count] = slot
-        test.stepped_count += 1
+        test.other_slots[test.other_count] = slot
+        test.other_count += 1
+        test.least_slope = min(test.least_slope, slope)
+        if pool.guessing[slot]:
+            test.has_guessing = True
+            test.guessable_score += slope * score
 
 
 @inline
 def add_cumulants(test: Test, slot: int) -> None:
     """Bring the cumulants at the anchor up to date with a newly answered item."""
-    if test.pool.top[slot] == 1:
+    if test.pool.simple[slot]:
         own = simple_cumulants(test.rise * test.pool.easiness[slot])
     else:
-        own = cumulants(test.pool, slot, test.rise, test.fall)
+        own = cumulants(test.pool, slot, _anchor(test))
     sums = test.expected, test.information, test.third, test.fourth
     test.expected, test.information, test.third, test.fourth = _plus(sums, own)
 
@@ -58,42 +64,34 @@ def add_cumulants(test: Test, slot: int) -> None:
 @routine
 def move_anchor(test: Test, ability: float) -> None:
     """Sum the cumulants of every answered item at this ability."""
-    _set_anchor(test, ability)
-    pool, rise, fall, easiness = test.pool, test.rise, test.fall, test.simple_easiness
+    test.anchor, test.rise, test.fall = point(ability)
+    pool, at, easiness = test.pool, _anchor(test), test.simple_easiness
     sums = 0.0, 0.0, 0.0, 0.0
     for index in range(in_whole_lanes(test.simple_count)):
-        sums = _plus(sums, simple_cumulants(rise * easiness[index]))
-    for index in range(test.stepped_count):
-        sums = _plus(sums, cumulants(pool, test.stepped_slots[index], rise, fall))
+        sums = _plus(sums, simple_cumulants(at[1] * easiness[index]))
+    for index in range(test.other_count):
+        sums = _plus(sums, cumulants(pool, test.other_slots[index], at))
     test.expected, test.information, test.third, test.fourth = sums
-
-
-@inline
-def information_near(test: Test, offset: float) -> float:
-    """The test information a very small `offset` away from the anchor."""
-    return test.information + offset * (test.third + offset * test.fourth / 2)
 
 
 @routine
 def log_likelihood(test: Test, ability: float) -> float:
-    pool, rise, fall = test.pool, math.exp(ability), math.exp(-ability)
-    total, inverse = 0.0, 1.0  # Right/wrong chances are multiplied up, to save on logarithms.
+    pool, at = test.pool, point(ability)
+    total, inverse = 0.0, 1.0  # Simple items' chances are multiplied up, to save on logarithms.
     for index in range(test.count):
         slot, score = test.slots[index], test.scores[index]
-        if pool.top[slot] == 1:
-            inverse *= 1 + (fall * pool.hardness[slot] if score else rise * pool.easiness[slot])
+        if pool.simple[slot]:
+            inverse *= 1 + (at[2] * pool.hardness[slot] if score else at[1] * pool.easiness[slot])
             if inverse > 1e150:
                 total, inverse = total - math.log(inverse), 1.0
         else:
-            total += log_chance(pool, slot, score, rise, fall)
+            total += log_chance(pool, slot, score, at)
     return total - math.log(inverse)
 
 
 @inline
-def _set_anchor(test: Test, ability: float) -> None:
-    test.anchor = ability
-    test.rise = math.exp(ability)
-    test.fall = 1 / test.rise
+def _anchor(test: Test) -> Point:
+    return test.anchor, test.rise, test.fall
 
 
 @inline

@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from cat.arrays import Floats
-from cat.bank import Bank
+from cat.bank import Bank, Status
 from cat.compiled import kernel
-from cat.step import bits
-from cat.step.curves import information
+from cat.errors import InputError, Problem
+from cat.step.curves import information, point
 from cat.step.state import TIE_MARGIN, Pool
 
 _CELLS_PER_ITEM = 16  # So that few cells hold an item, and a search from the rest costs nothing.
@@ -22,34 +22,52 @@ _pools: WeakKeyDictionary[Bank, Pool] = WeakKeyDictionary()
 
 
 def pool_of(bank: Bank) -> Pool:
-    """The pool of a bank that has at least one measured item."""
+    if not bank.measured.any():
+        raise InputError(Problem("No item has a measure.", "Calibrate the bank first."))
     if (pool := _pools.get(bank)) is None:
         pool = _pools[bank] = _new_pool(bank)
     return pool
 
 
 def _new_pool(bank: Bank) -> Pool:
-    rows = np.argsort(bank.difficulty, kind="stable")[: bank.measured.sum()]
-    difficulty, top = bank.difficulty[rows], bank.max_score[rows]
-    usable = bits.pack(bank.usable[rows])
+    rows = np.argsort(bank.difficulty, kind="stable")
+    size = int(bank.measured.sum())
+    steps, top = bank.steps[rows], np.maximum(bank.max_score[rows], 1)
+    difficulty = np.nan_to_num(bank.difficulty[rows])
+    slope, guessing = bank.discrimination[rows], bank.guessing[rows]
+    steps[size:, 0], slope[size:], guessing[size:] = 0.0, 1.0, 0.0
+    rasch = (slope == 1) & (guessing == 0)
     pool = Pool(
-        size=len(rows),
+        size=size,
+        slots=len(rows),
+        words=len(rows) // 64 + 1,
         row=rows,
-        usable=usable,
-        words=len(usable),
+        slot_of_row=np.argsort(rows),
+        pretest=bank.has_status(Status.PRETEST)[rows],
         top=top,
         difficulty=difficulty,
         easiness=np.exp(-difficulty),
         hardness=np.exp(difficulty),
         first_weight=2 * (np.cumsum(top + 1) - (top + 1)),
-        weights=_category_weights(bank.steps[rows] - difficulty[:, None]),
-        by_distance=bool((top == 1).all()),
+        weights=_category_weights(slope[:, None] * (steps - difficulty[:, None])),
+        slope=slope,
+        guessing=guessing,
+        simple=rasch & (top == 1),
+        rasch=bool(rasch.all()),
     )
+    pool.by_distance = bool(pool.simple.all())
     if pool.by_distance:
         _index_by_distance(pool)
     else:
         _rank_by_information(pool)
     return pool
+
+
+def information_of(pool: Pool, abilities: Floats) -> Floats:
+    """A table of each measured item's information, with a row for each ability."""
+    table = np.empty((len(abilities), pool.size))
+    _tabulate(pool, abilities, table)
+    return table
 
 
 def _category_weights(thresholds: Floats) -> Floats:
@@ -60,12 +78,13 @@ def _category_weights(thresholds: Floats) -> Floats:
 
 
 def _index_by_distance(pool: Pool) -> None:
-    difficulty = pool.difficulty
+    difficulty = pool.difficulty[: pool.size]
     cells = min(_CELLS_PER_ITEM * pool.size, _MOST_CELLS)
     cells_per_logit = cells / max(difficulty[-1] - difficulty[0], 1.0)
     cell_of_item = np.minimum((difficulty - difficulty[0]) * cells_per_logit, cells - 1).astype(int)
     run = np.cumsum(np.diff(difficulty, prepend=difficulty[0]) > TIE_MARGIN)
     pool.set(
+        peak=np.full(pool.size, 0.25),
         steepness=1.0,
         scale_start=difficulty[0],
         cells_per_logit=cells_per_logit,
@@ -79,32 +98,32 @@ def _index_by_distance(pool: Pool) -> None:
 def _rank_by_information(pool: Pool) -> None:
     """Rank the items in each cell by the most information that they can have there.
 
-    The second derivative of an item's log information is at least -¾ top², which limits how far
-    inside a cell it can rise above its values at the two edges.
+    The second derivative of an item's log information is at least -¾ (slope × top)², which limits
+    how far inside a cell it can rise above its values at the two edges.
     """
     edges, width = np.linspace(
         pool.difficulty[0] - _RANKED_MARGIN,
-        pool.difficulty[-1] + _RANKED_MARGIN,
+        pool.difficulty[pool.size - 1] + _RANKED_MARGIN,
         _RANKED_CELLS + 1,
         retstep=True,
     )
-    bulge = np.exp(3 / 32 * (pool.top * width) ** 2) + 2 * TIE_MARGIN
+    span = (pool.slope * pool.top * width)[: pool.size]
+    bulge = np.exp(np.minimum(3 / 32 * span**2, 600)) + 2 * TIE_MARGIN
     depth = min(pool.size, _RANKED_DEPTH)
     ranked, ceiling = np.empty((_RANKED_CELLS, depth), np.int32), np.empty((_RANKED_CELLS, depth))
-    peak, batch = 0.0, max(1, 250_000 // pool.size)
+    peak, batch = np.zeros(pool.size), max(1, 250_000 // pool.size)
     for first in range(0, _RANKED_CELLS, batch):
         cells = slice(first, first + batch)
-        abilities = edges[first : first + batch + 1]
-        at_edges = np.empty((len(abilities), pool.size))
-        _tabulate(pool, abilities, at_edges)
+        at_edges = information_of(pool, edges[first : first + batch + 1])
         bound = np.maximum(at_edges[:-1], at_edges[1:]) * bulge
         best = np.argpartition(-bound, depth - 1, axis=1)[:, :depth]
         order = np.argsort(-np.take_along_axis(bound, best, axis=1), axis=1)
         ranked[cells] = np.take_along_axis(best, order, axis=1)
         ceiling[cells] = np.take_along_axis(bound, ranked[cells], axis=1)
-        peak = max(peak, at_edges.max())
+        peak = np.maximum(peak, at_edges.max(axis=0))
     pool.set(
-        steepness=max(2 * math.sqrt(peak), 1.0),
+        peak=peak,
+        steepness=max(2 * math.sqrt(peak.max()), pool.slope.max(), 1.0),
         scale_start=edges[0],
         cells_per_logit=1 / width,
         cells=_RANKED_CELLS,
@@ -117,6 +136,6 @@ def _rank_by_information(pool: Pool) -> None:
 @kernel
 def _tabulate(pool: Pool, abilities: Floats, table: Floats) -> None:
     for index in range(len(abilities)):
-        rise = math.exp(abilities[index])
+        at = point(abilities[index])
         for slot in range(pool.size):
-            table[index, slot] = information(pool, slot, rise, 1 / rise)
+            table[index, slot] = information(pool, slot, at)

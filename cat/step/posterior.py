@@ -12,7 +12,7 @@ import numpy as np
 
 from cat.arrays import Floats
 from cat.compiled import inline, kernel, routine
-from cat.step.curves import chance
+from cat.step.curves import chance, information, point
 from cat.step.likelihood import LANES, log_likelihood
 from cat.step.state import Grid, Pool, Rules, Test
 
@@ -44,17 +44,19 @@ def lay_prior(pool: Pool, rules: Rules) -> None:
     values = len(pool.weights) // 2 * size
     if not pool.by_distance and values <= _MOST_CURVE_VALUES:
         rules.set(has_curves=True, curves=np.empty(values))
+        rules.set(information_curves=np.empty(pool.slots * size))
         _draw_curves(pool, rules)
 
 
 @kernel
 def _draw_curves(pool: Pool, rules: Rules) -> None:
-    for slot in range(pool.size):
-        for score in range(pool.top[slot] + 1):
-            first = _first_of_curve(pool, rules, slot, score)
-            for j in range(rules.prior.size):
-                rise = rules.prior.rise[j]
-                rules.curves[first + j] = chance(pool, slot, score, rise, 1 / rise)
+    for j in range(rules.prior.size):
+        at, aimed = point(rules.prior.node[j]), point(rules.prior.node[j] - rules.easing)
+        for slot in range(pool.size):
+            rules.information_curves[slot * rules.prior.size + j] = information(pool, slot, aimed)
+            for score in range(pool.top[slot] + 1):
+                first = _first_of_curve(pool, rules, slot, score)
+                rules.curves[first + j] = chance(pool, slot, score, at)
 
 
 @inline
@@ -83,7 +85,7 @@ def update_posterior(test: Test, slot: int, score: int) -> None:
     """Take in the latest answer."""
     pool, rules, grid = test.pool, test.rules, test.posterior
     rise, weight = grid.rise, grid.weight
-    if pool.top[slot] == 1:
+    if pool.simple[slot]:
         hardness = pool.hardness[slot]
         if_right, if_wrong = float(score), (1 - score) * hardness
         for j in range(grid.size):
@@ -94,15 +96,10 @@ def update_posterior(test: Test, slot: int, score: int) -> None:
             weight[j] *= curves[first + j]
     else:
         for j in range(grid.size):
-            weight[j] *= chance(pool, slot, score, rise[j], 1 / rise[j])
+            weight[j] *= chance(pool, slot, score, (grid.node[j], rise[j], 1 / rise[j]))
     _summarise(grid)
     if grid.mass < _LEAST_MASS or _is_coarse(grid) or _is_narrow(grid):
         _refit(test)
-
-
-@inline
-def estimate_eap(test: Test) -> None:
-    test.ability, test.see = test.posterior.mean, math.sqrt(test.posterior.variance)
 
 
 @inline

@@ -6,7 +6,7 @@ from cat.arrays import Words
 from cat.chance import TIE, draw, uniform
 from cat.compiled import inline, routine
 from cat.step import bits
-from cat.step.curves import information
+from cat.step.curves import information, point
 from cat.step.state import NO_ITEM, TIE_MARGIN, Pool, Test
 
 
@@ -16,6 +16,11 @@ def most_informative(test: Test, among: Words, ability: float) -> int:
     if test.pool.by_distance:
         return _nearest(test, among, ability)
     return _best_ranked(test, among, ability)
+
+
+@inline
+def search_number(test: Test) -> int:
+    return test.count + (test.attempt << 20)
 
 
 @inline
@@ -29,10 +34,16 @@ def _nearest(test: Test, among: Words, ability: float) -> int:
         return NO_ITEM
     first = pool.first_equal[below if down <= up + TIE_MARGIN else above]
     past = pool.past_equal[above if up <= down + TIE_MARGIN else below]
+    return any_equal(test, among, first, past)
+
+
+@inline
+def any_equal(test: Test, among: Words, first: int, past: int) -> int:
+    """A member of the set from a run of equally good slots, which must hold one."""
     if past - first == 1:
         return int(first)
     equals = bits.count_between(among, first, past)
-    return bits.nth_from(among, first, int(uniform(test.seed, TIE, test.count) * equals))
+    return bits.nth_from(among, first, int(uniform(test.seed, TIE, search_number(test)) * equals))
 
 
 @inline
@@ -52,7 +63,7 @@ def _place_of(pool: Pool, ability: float) -> int:
 @routine
 def _best_ranked(test: Test, among: Words, ability: float) -> int:
     """Go down this cell's ranking until no ceiling reaches the best information found."""
-    pool, rise = test.pool, math.exp(ability)
+    pool, at = test.pool, point(ability)
     best, most = NO_ITEM, -1.0
     cell = (ability - pool.scale_start) * pool.cells_per_logit
     if 0 <= cell < pool.cells:
@@ -60,22 +71,23 @@ def _best_ranked(test: Test, among: Words, ability: float) -> int:
         for index in range(first, first + pool.depth):
             if pool.ceiling[index] < most:
                 return best
-            if bits.holds(among, pool.ranked[index]):
-                best, most = _better(test, best, most, pool.ranked[index], rise)
+            slot = pool.ranked[index]
+            if bits.holds(among, slot):
+                best, most = better(test, best, most, slot, information(pool, slot, at))
         if pool.depth == pool.size:
             return best
     slot = bits.first_from(among, 0, pool.size)
     while slot < pool.size:
-        best, most = _better(test, best, most, slot, rise)
+        best, most = better(test, best, most, slot, information(pool, slot, at))
         slot = bits.first_from(among, slot + 1, pool.size)
     return best
 
 
 @inline
-def _better(test: Test, best: int, most: float, slot: int, rise: float) -> tuple[int, float]:
+def better(test: Test, best: int, most: float, slot: int, own: float) -> tuple[int, float]:
     """The better of the best item so far and another, with its information."""
-    own = max(information(test.pool, slot, rise, 1 / rise), 0.0)
+    own = max(own, 0.0)
     if abs(own - most) <= TIE_MARGIN * own:
-        lottery = draw(test.seed, TIE, test.count)
+        lottery = draw(test.seed, TIE, search_number(test))
         return (slot if draw(lottery, TIE, slot) > draw(lottery, TIE, best) else best), most
     return (slot if own > most else best), max(own, most)

@@ -1,90 +1,185 @@
 """The step itself. A live session calls it once per answer, and the batch loop calls it too."""
 
-import math
-
-from cat.compiled import inline, kernel
+from cat.compiled import inline, kernel, routine
 from cat.step import bits
-from cat.step.likelihood import add_answer, add_cumulants, forget
-from cat.step.modes import estimate_map, estimate_ml, estimate_wle
-from cat.step.posterior import estimate_eap, reset_posterior, update_posterior
+from cat.step.choice import choose, choose_pretest
+from cat.step.estimation import clear, estimate, record
+from cat.step.exposure import band_of, count_issued, follow_estimate, join
+from cat.step.lookahead import can_complete, keep_draft, rule_out
 from cat.step.search import most_informative
 from cat.step.state import (
+    ASKING,
     BANK_EXHAUSTED,
-    EAP,
-    MAP,
-    ML,
+    CONTENT_EXHAUSTED,
+    IN_PYTHON,
     NO_ITEM,
-    PRECISION,
     RUNNING,
-    TIE_MARGIN,
+    SPRT,
+    STOP_RULE,
+    UNDECIDED,
     Test,
 )
+from cat.step.stopping import finish, may_stop, reason_to_stop, weigh_answer
+
+BEGIN, ANSWER, CHOOSE, GIVE, STOP = range(5)
 
 
 @kernel
-def begin(test: Test, seed: int) -> None:
-    """Start a test afresh, and choose its first item."""
-    clear(test)
-    test.seed = seed
-    free, usable = test.free, test.pool.usable
-    for index in range(test.pool.words):
-        free[index] = usable[index]
-    _choose(test, test.rules.start)
+def drive(test: Test, move: int, value: int) -> bool:
+    """Python's one way in, since each further one would compile the whole step again.
+
+    BEGIN takes up the test's record, and ANSWER takes a score. The rest steer a guided test: CHOOSE
+    a unit, GIVE the one with this lead, or STOP. Returns False for a move that cannot be made.
+    """
+    if move == ANSWER:
+        advance(test, value)
+    elif move == BEGIN:
+        return begin(test)
+    elif move == CHOOSE:
+        _choose_and_issue(test)
+    elif move == GIVE:
+        _issue(test, value)
+    elif may_stop(test):
+        finish(test, STOP_RULE)
+    else:
+        return False
+    return True
 
 
-@kernel
+@routine
+def begin(test: Test) -> bool:
+    """Start a test, or take one up from a record that exposure has already counted.
+
+    Returns whether the record could be a test's.
+    """
+    _reset(test)
+    for position in range(test.recorded_items):
+        slot = test.record[position]
+        if test.queued == position and not _admit(test, test.rules.units.lead[slot]):
+            return False
+        if test.queued == position or test.given[position] != slot:
+            return False
+        if position < test.recorded_scores:
+            _take(test, test.record_scores[position])
+    if test.rules.capped and test.recorded_items:
+        test.band = band_of(test.counts, test.ability)
+    elif test.rules.capped:
+        join(test)
+    _carry_on(test)
+    return True
+
+
+@inline
 def advance(test: Test, score: int) -> None:
     """Take the pending item's score, re-estimate, and then stop or choose the next item."""
-    bits.remove(test.free, test.pending)
-    record(test, test.pending, score)
-    estimate(test)
-    test.stop_reason = _reason_to_stop(test)
-    if test.stop_reason == RUNNING:
-        _choose(test, test.ability)
+    _take(test, score)
+    if test.band:
+        follow_estimate(test)
+    _carry_on(test)
+
+
+@inline
+def _reset(test: Test) -> None:
+    rules, opening = test.rules, test.opening
+    clear(test, test.start)
+    test.stop_reason, test.grade = RUNNING, UNDECIDED
+    test.position = test.queued = test.trials_given = test.band = test.relaxed = 0
+    bits.copy(opening.free, test.free, test.pool.words)
+    for index in range(rules.cut_count):
+        test.log_ratio[index] = 0.0
+    if not rules.unconstrained:
+        bits.copy(opening.trials, test.trials, test.pool.words)
+        for area in range(rules.areas.count):
+            test.area_count[area], test.loose_left[area] = 0, opening.loose_left[area]
+        test.reserve_count = opening.reserve_count
+        for index in range(opening.reserve_count):
+            test.reserve[index] = opening.reserve[index]
+
+
+@inline
+def _take(test: Test, score: int) -> None:
+    slot = test.given[test.position]
+    test.given_scores[test.position] = score
+    test.position += 1
+    if not test.pool.pretest[slot]:
+        record(test, slot, score)
+        estimate(test)
+        if test.rules.classifier == SPRT:
+            weigh_answer(test, slot, score)
+
+
+@inline
+def _carry_on(test: Test) -> None:
+    if test.position < test.queued:
+        test.pending = test.given[test.position]
+        return
+    reason = reason_to_stop(test)
+    if reason != RUNNING:
+        finish(test, reason)
+    elif test.rules.unconstrained:
+        slot = most_informative(test, test.free, test.ability - test.rules.easing)
+        if slot == NO_ITEM:
+            finish(test, BANK_EXHAUSTED)
+        else:
+            _admit_alone(test, slot)
+            test.pending = slot
+    elif test.rules.guided:
+        test.pending = ASKING
     else:
-        test.pending = NO_ITEM
+        _choose_and_issue(test)
+
+
+@routine
+def _choose_and_issue(test: Test) -> None:
+    lead = choose_pretest(test) if test.trials_given < test.rules.pretest_items else NO_ITEM
+    if lead != NO_ITEM:
+        _issue(test, lead)
+        return
+    lead = choose(test)
+    if lead == NO_ITEM:
+        any_left = bits.first_from(test.free, 0, test.pool.size) < test.pool.size
+        finish(test, CONTENT_EXHAUSTED if any_left else BANK_EXHAUSTED)
+    elif test.rules.selector != IN_PYTHON:
+        _issue(test, lead)
+
+
+@routine
+def _issue(test: Test, lead: int) -> None:
+    _admit(test, lead)
+    test.pending = test.given[test.position]
+    if test.rules.capped:
+        for index in range(test.position, test.queued):
+            count_issued(test, test.given[index])
 
 
 @inline
-def clear(test: Test) -> None:
-    test.ability = test.see = math.nan
-    test.extreme = False
-    forget(test, test.rules.start)
-    if test.rules.estimator == EAP:
-        reset_posterior(test)
+def _admit_alone(test: Test, slot: int) -> None:
+    bits.remove(test.free, slot)
+    test.given[test.queued] = slot
+    test.queued += 1
 
 
-@inline
-def record(test: Test, slot: int, score: int) -> None:
-    add_answer(test, slot, score)
-    if test.rules.estimator == EAP:
-        update_posterior(test, slot, score)
-    else:
-        add_cumulants(test, slot)
-
-
-@inline
-def estimate(test: Test) -> None:
-    if test.rules.estimator == ML:
-        estimate_ml(test)
-    elif test.rules.estimator == EAP:
-        estimate_eap(test)
-    elif test.rules.estimator == MAP:
-        estimate_map(test)
-    else:
-        estimate_wle(test)
-
-
-@inline
-def _reason_to_stop(test: Test) -> int:
-    rules = test.rules
-    precise = test.see <= rules.see * (1 + TIE_MARGIN) and not test.extreme
-    if precise and test.count >= rules.min_items:
-        return PRECISION
-    return rules.reason_at_max if test.count >= rules.max_items else RUNNING
-
-
-@inline
-def _choose(test: Test, ability: float) -> None:
-    test.pending = most_informative(test, test.free, ability)
-    test.stop_reason = BANK_EXHAUSTED if test.pending == NO_ITEM else RUNNING
+@routine
+def _admit(test: Test, lead: int) -> bool:
+    """Put a unit's items in the queue. Returns False if the test has no room for them."""
+    pool, rules, units = test.pool, test.rules, test.rules.units
+    if rules.unconstrained:
+        if test.queued == test.room:
+            return False
+        _admit_alone(test, lead)
+        return True
+    if units.tangled and not pool.pretest[lead] and can_complete(test, lead):
+        keep_draft(test)
+    rule_out(units, lead, test.free)
+    rule_out(units, lead, test.trials)
+    test.loose_left[rules.areas.area[lead]] -= bits.holds(units.loose, lead)
+    for index in range(units.first_member[lead], units.first_member[lead + 1]):
+        slot = units.members[index]
+        if pool.pretest[slot] and test.trials_given >= rules.pretest_items:
+            continue
+        if test.queued == test.room:
+            return False
+        test.trials_given += pool.pretest[slot]
+        test.area_count[rules.areas.area[slot]] += not pool.pretest[slot]
+        _admit_alone(test, slot)
+    return True

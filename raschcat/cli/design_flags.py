@@ -1,6 +1,6 @@
 """A design on the command line: a file, and a flag for each key, which overrides the file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import click
@@ -12,16 +12,22 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 def design_flags(command: Command) -> Command:
     """Give a command `design_file`, and every design key as text or None."""
-    for name, field in reversed(KEYS.items()):
-        default, about = field.metadata["default"], field.metadata["description"].replace("`", "")
-        command = click.option(
-            f"--{name.replace('_', '-')}",
-            metavar=field.metadata["form"],
-            help=about if default is None else f"{about}  [default: {default}]",
-        )(command)
+    for name, key in reversed(KEYS.items()):
+        if form := _form(key.metadata):
+            default, about = key.metadata["default"], key.metadata["description"].replace("`", "")
+            shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
+            about += "" if default is None else f"  [default: {str(shown).lower()}]"
+            command = click.option(f"--{name.replace('_', '-')}", metavar=form, help=about)(command)
     return click.option(
         "--design", "design_file", metavar="TOML", help="A design file. Flags override its keys."
     )(command)
+
+
+def _form(about: Mapping[str, Any]) -> str:
+    """How a flag's value is written, or "" for a key that only Python can give."""
+    return str(
+        about.get("x-form") or "|".join(about.get("enum", ())) or about.get("type", "").upper()
+    )
 
 
 def chosen_design(design_file: str | None, flags: dict[str, str | None]) -> Design:

@@ -1,0 +1,83 @@
+"""A design's rules on content, joined to a bank, and shown to be possible before any test."""
+
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cat.arrays import Flags
+from cat.bank import Bank
+from cat.blueprint.areas import areas_of, unmeetable
+from cat.blueprint.units import units_of
+from cat.design import Design
+from cat.errors import InputError, Problem, refuse
+from cat.step import bits
+from cat.step.state import Opening, Pool
+
+if TYPE_CHECKING:
+    from cat.blueprint.assembly import Assembly
+
+
+class Blueprint:
+    """Arrays here are by slot. `scored` flags the items that a test may give and count."""
+
+    def __init__(self, bank: Bank, design: Design, pool: Pool) -> None:
+        self.bank, self.design, self.pool = bank, design, pool
+        self.scored = bank.usable[pool.row]
+        self._trials = pool.pretest & (design.pretest_items > 0)
+        self.units = units_of(bank, pool, self.scored | self._trials)
+        self.areas = areas_of(bank, pool, design)
+        self._opening = lru_cache(maxsize=256)(self._open)
+
+    @cached_property
+    def assembly(self) -> "Assembly":
+        from cat.blueprint.assembly import Assembly
+
+        return Assembly(self.bank, self.design, self.pool, self.units, self.areas, self.scored)
+
+    def opening(self, seen: Iterable[str] = ()) -> Opening:
+        """The start of a test without these items, or `InputError` if there can be no such test."""
+        if isinstance(seen, str):
+            raise InputError(Problem("This is one id.", "Give a list of ids.", "seen"))
+        rows = () if self.design.repeat_items else map(self.bank.index.get, map(str, seen))
+        return self._opening(frozenset(row for row in rows if row is not None))
+
+    def _open(self, seen: frozenset[int]) -> Opening:
+        pool, units, areas, design = self.pool, self.units, self.areas, self.design
+        unseen = ~np.isin(units.lead, units.lead[pool.slot_of_row[list(seen)]])
+        available = self.scored & unseen
+        leading = unseen & (units.lead == np.arange(pool.slots))
+        loose = bits.unpack(units.loose & bits.pack(unseen))
+        loose_left = np.bincount(areas.area[loose], minlength=areas.count)
+        try:
+            refuse(self._lacking(available))
+            reserve, least_length = np.zeros(0, np.int64), design.min_items
+            reach = np.minimum(loose_left, areas.most)
+            enough = (reach >= areas.least).all() and reach.sum() >= least_length
+            if design.constraints or (units.tangled and not enough):
+                test = self.assembly.some_test(available[self.assembly.leads], design)
+                reserve = np.setdiff1d(self.assembly.leads[test], loose)
+                least_length = min(least_length, int(self.assembly.sizes[test].sum()))
+        except InputError as error:
+            source = f"Without the {len(seen):,} items seen before" if seen else ""
+            raise InputError(error.problems, source) from None
+        return Opening(
+            free=bits.pack(available & leading),
+            trials=bits.pack(self._trials & leading),
+            loose_left=loose_left,
+            least_length=0 if design.constraints else least_length,
+            reserve=reserve,
+            reserve_count=len(reserve),
+        )
+
+    def _lacking(self, available: Flags) -> Iterable[Problem]:
+        if not available.any():
+            yield Problem("No measured item is active.", "Add items, or set a status to active.")
+            return
+        yield from unmeetable(self.areas, self.design, available)
+        if self.design.pretest_items > (trials := self._trials.sum()):
+            message = f"It is {self.design.pretest_items}, and the bank has {trials} such items."
+            yield Problem(
+                message, 'Ask for fewer, or add items of status "pretest".', "pretest_items"
+            )

@@ -1,0 +1,83 @@
+"""Turn a design into the numbers that the kernels read."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from cat.blueprint.areas import areas_of
+from cat.blueprint.blueprint import Blueprint
+from cat.design import CLASSIFIERS, ESTIMATORS, SELECTORS, Design
+from cat.step.posterior import lay_prior
+from cat.step.state import IN_PYTHON, LENGTH, MAX_INFO, MAX_ITEMS, Pool, Rules
+
+_SCORED_PER_PRETEST = 4  # Pretest items fall among at least this many scored items each.
+
+
+def estimation_rules(pool: Pool, design: Design, easing: float = 0.0) -> Rules:
+    rules = Rules(
+        estimator=ESTIMATORS.index(design.estimator),
+        prior_mean=design.prior_mean,
+        prior_sd=design.prior_sd,
+        keeps_posterior=design.estimator == "eap" or design.selector == "posterior_info",
+        keeps_cumulants=design.estimator != "eap" or design.classifier == "glr",
+        easing=easing,
+    )
+    if rules.keeps_posterior:
+        lay_prior(pool, rules)
+    return rules
+
+
+def rules_of(blueprint: Blueprint) -> Rules:
+    pool, design = blueprint.pool, blueprint.design
+    peak = pool.peak[blueprint.scored[: pool.size]]
+    log_odds = math.log(design.success_probability / (1 - design.success_probability))
+    rules = estimation_rules(
+        pool, design, log_odds / float(np.median(pool.slope[blueprint.scored]))
+    )
+    horizon = _earliest_end(design, peak.max())
+    areas = blueprint.areas
+    if design.constraints:  # The shadow test sees to the areas too.
+        areas = areas_of(blueprint.bank, pool, Design(max_items=design.max_items))
+    rules.set(
+        guided=bool(design.constraints or design.stop_rule or callable(design.selector)),
+        selector=IN_PYTHON if callable(design.selector) else SELECTORS.index(design.selector),
+        randomesque=design.randomesque,
+        capped=design.capped,
+        units=blueprint.units,
+        areas=areas,
+        horizon=horizon,
+        pretest_items=design.pretest_items,
+        pretest_span=min(
+            max(horizon, _SCORED_PER_PRETEST * design.pretest_items), design.max_items
+        ),
+        see=design.see or 0.0,
+        min_items=design.min_items,
+        max_items=design.max_items,
+        reason_at_max=LENGTH if design.length else MAX_ITEMS,
+        least_information=(design.min_information or 0.0) * np.median(peak),
+        cut_count=len(design.cuts),
+        cuts=design.cuts,
+        classifier=CLASSIFIERS.index(design.classifier or "ci"),
+        indifference=design.indifference,
+    )
+    if design.classifier == "ci":
+        rules.pass_at = NormalDist().inv_cdf((1 + design.confidence) / 2)
+        rules.fail_at = -rules.pass_at
+    else:
+        rules.pass_at = math.log((1 - design.beta) / design.alpha)
+        rules.fail_at = math.log(design.beta / (1 - design.alpha))
+    rules.unconstrained = (rules.selector, rules.randomesque, areas.count) == (
+        MAX_INFO,
+        1,
+        1,
+    ) and not (rules.guided or rules.capped or rules.pretest_items or rules.units.tangled)
+    return rules
+
+
+def _earliest_end(design: Design, most_information: float) -> int:
+    """The fewest items after which a test could well stop."""
+    if design.see is None or design.cuts:
+        return design.min_items
+    needed = design.see**-2 - (design.prior_sd**-2 if design.estimator in ("eap", "map") else 0)
+    return min(max(math.floor(needed / most_information), design.min_items), design.max_items)
