@@ -3,7 +3,7 @@ import sys
 
 from benchmarks.measure import Result
 
-GROUPS = ("simulation", "calibration", "calibration_studies", "scaling", "startup")
+GROUPS = ("simulation", "constraints", "calibration", "calibration_studies", "scaling", "startup")
 
 
 def main(groups: list[str]) -> int:

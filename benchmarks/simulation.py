@@ -14,6 +14,8 @@ from benchmarks.measure import Result, seconds
 os.environ["RAYON_NUM_THREADS"] = "1"
 rng = np.random.default_rng()
 OUR_EXAMINEES = 100_000
+# The peer has no fast path for these keys, and is timed without them.
+REALISTIC = {"max_exposure": 0.2, "content": {"a": 0.4, "b": 0.3, "c": 0.2, "d": 0.1}}
 
 # Name, items, steps per item, design, examinees for the peer, and the target ratio.
 LOADS = [
@@ -21,6 +23,7 @@ LOADS = [
     ("S2 500 items, SEE 0.3", 500, 1, {"see": 0.3}, 3000, 25),
     ("S3 10,000 items, SEE 0.3", 10_000, 1, {"see": 0.3}, 200, 400),
     ("S4 200 of four categories", 200, 3, {"see": 0.3}, 2000, 100),
+    ("S5 S2, capped, four areas", 500, 1, {"see": 0.3, **REALISTIC}, 3000, 15),
 ]
 
 
@@ -56,6 +59,8 @@ def batch(
 
     def ours(estimator: str) -> None:
         bank = rc.Bank.from_steps(steps)  # A new bank, so that preparing it is timed too.
+        if "content" in design:
+            bank = bank.replace(columns={"content": list("abcd") * (items // 4)})
         rc.simulate(bank, rc.Design(estimator=estimator, **design), OUR_EXAMINEES, workers=1)
 
     peer, *own = seconds(

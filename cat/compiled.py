@@ -55,6 +55,8 @@ def routine(function: Function) -> Function:
 def _compiled(function: Function, *, forceinline: bool, **options: Any) -> Function:
     """Left alone, a callee would inherit `forceinline` from its caller, and would be compiled
     again for each constant and each width of integer that it is passed."""
+    if numba.config.DISABLE_JIT:
+        return function
     dispatcher = numba.njit(function, forceinline=forceinline, **options, **OPTIONS)
     resolve = dispatcher.get_call_template
     dispatcher.get_call_template = lambda kinds, named: resolve(tuple(map(_widest, kinds)), named)

@@ -9,7 +9,7 @@ METHODS = {"ml": "ml", "wle": "wl", "map": "bm", "eap": "eap"}
 
 
 @pytest.mark.parametrize("estimator", METHODS)
-@pytest.mark.parametrize("model", ["rasch", "pcm"])
+@pytest.mark.parametrize("model", ["rasch", "pcm", "3pl"])
 def test_estimates_and_next_items_match_catr(reference, model, estimator):
     folder = reference / "synthetic/cat"
     expected = json.loads((folder / f"patterns-{model}.expected.json").read_text())

@@ -2,8 +2,11 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
+
+ROOT = Path(__file__).parents[2]
 
 
 def python(code, folder, **environment):
@@ -45,11 +48,22 @@ for items in simple, [rng.normal(size=k % 3 + 1) for k in range(64)]:
         design = rc.Design(length=130, estimator=estimator)
         run = rc.simulate(rc.Bank.from_steps(items), design, abilities=[-9, 0.3, 9], seed=1)
         results += [*run.ability, *run.see, *run.exposure]
+from tests.cat.blueprints import tangled_bank
+bank = tangled_bank(1, 64).replace(discrimination=rng.uniform(0.5, 2, 64), guessing=[0, 0.2] * 32)
+for keys in [
+    {"length": 12, "content": "a=.5,b=.25,c=.25", "max_exposure": 0.3, "max_band_exposure": 0.5},
+    {"length": 12, "content_min": "a=6", "pretest_items": 2, "randomesque": 3, "estimator": "wle"},
+    {"cut": [-1, 1], "classifier": "glr", "selector": "posterior_info", "max_items": 9},
+    {"cut": 0, "classifier": "sprt", "selector": "random", "min_information": 0.3},
+    {"length": 5, "selector": lambda session, candidates: candidates[-1]},
+]:
+    run = rc.simulate(bank, rc.Design(**keys), n=6, seed=1)
+    results += [*run.ability, *run.see, *run.exposure]
 print(json.dumps(results))
 """
 
 
-def test_the_kernels_stay_within_their_arrays_when_run_uncompiled(tmp_path):
-    checked, _ = python(EVERY_PATH, tmp_path, NUMBA_DISABLE_JIT="1")
-    compiled, _ = python(EVERY_PATH, tmp_path)
+def test_the_kernels_stay_within_their_arrays_when_run_uncompiled():
+    checked, _ = python(EVERY_PATH, ROOT, NUMBA_DISABLE_JIT="1")
+    compiled, _ = python(EVERY_PATH, ROOT)
     np.testing.assert_allclose(checked, compiled, atol=1e-8)
