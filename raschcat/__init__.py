@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from itembank.responses import Responses as Responses
     from itembank.scoring import PersonMeasures as PersonMeasures
     from itembank.scoring import score as score
+    from simulations.check import Check as Check
+    from simulations.check import check as check
     from simulations.run import Run as Run
     from simulations.simulate import simulate as simulate
 
@@ -31,6 +33,7 @@ refuse_hidden_packages()
 _HOMES = {
     "Bank": "cat.bank",
     "Calibration": "itembank.calibration.result",
+    "Check": "simulations.check",
     "Design": "cat.design",
     "Exposure": "cat.exposure",
     "InputError": "cat.errors",
@@ -40,6 +43,7 @@ _HOMES = {
     "Run": "simulations.run",
     "Session": "cat.session",
     "calibrate": "itembank.calibration.calibrate",
+    "check": "simulations.check",
     "link": "itembank.linking",
     "read_bank": "itembank.formats.bank_file",
     "read_design": "itembank.formats.design_file",

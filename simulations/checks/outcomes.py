@@ -1,0 +1,86 @@
+"""What a trial shows of a design's own settings: exposure, length and decisions."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from cat.blueprint.columns import matching
+from cat.engine import Engine
+from cat.step.state import CLASSIFIED, MAX_ITEMS
+from simulations.checks.finding import Finding, items, listed, percent
+from simulations.checks.trial import Trial
+from simulations.checks.writing import supply
+
+_NEARLY_ALL = 0.9
+_OFTEN_MISSED = 0.05
+_OFTEN_WRONG = 0.1
+_OFTEN_UNDECIDED = 0.5
+
+
+def seen_by_all(trial: Trial) -> Iterator[Finding]:
+    bank, design = trial.engine.bank, trial.design
+    rows = np.flatnonzero(bank.usable & (trial.exposure >= _NEARLY_ALL))
+    if not len(rows) or design.selector == "fixed":
+        return
+    # Twice the mean exposure leaves the selector some choice.
+    cap = max(math.ceil(20 * trial.mean_length / supply(trial.engine).sum()) / 10, 0.2)
+    yield Finding(
+        "item_seen_by_all",
+        "warning",
+        f"Everyone, or nearly, would see {items(len(rows))}: "
+        f"{listed([bank.ids[row] for row in rows])}.",
+        f"Set max_exposure, to {cap:g} say."
+        if cap < min(design.max_exposure, _NEARLY_ALL)
+        else "A cap needs a larger bank or shorter tests. Set max_exposure to see how many items.",
+    )
+
+
+def target_missed(trial: Trial, out_of_reach: float) -> Iterator[Finding]:
+    """Tests that are cut off short of the target, beyond those that no test could bring to it."""
+    rows, target, missed = trial.rows, trial.design.see, trial.ended(MAX_ITEMS)
+    if target is None or trial.design.cuts or missed <= out_of_reach + _OFTEN_MISSED:
+        return
+    see = float(np.quantile(rows.see, 1 - _OFTEN_MISSED / 2))
+    length = math.ceil(trial.design.max_items * (see / target) ** 2)
+    yield Finding(
+        "target_missed",
+        "warning",
+        f"{percent(missed)} of tests reach their maximum of {trial.design.max_items} items before "
+        f"SEE {target:g}.",
+        f"Raise max_items to about {length:,}, or accept SEE {math.ceil(100 * see) / 100:g}.",
+    )
+
+
+def decisions(trial: Trial) -> Iterator[Finding]:
+    rows, design = trial.rows, trial.design
+    if not design.cuts:
+        return
+    error = rows.grade - np.searchsorted(design.cuts, rows.true_ability, side="right")
+    high, low, undecided = (error > 0).mean(), (error < 0).mean(), 1 - trial.ended(CLASSIFIED)
+    too = ("pass wrongly", "fail wrongly") if len(design.cuts) == 1 else ("too high", "too low")
+    verb = "" if len(design.cuts) == 1 else "are graded "
+    poor = high + low > _OFTEN_WRONG * len(design.cuts) or undecided > _OFTEN_UNDECIDED
+    yield Finding(
+        "classification",
+        "warning" if poor else "note",
+        f"Of all examinees, {percent(high)} {verb}{too[0]} and {percent(low)} {verb}{too[1]}. "
+        f"{percent(undecided)} end their test undecided, and are graded by their estimate.",
+        "For fewer of either, allow longer tests or write items near each cut.",
+    )
+
+
+def thin_constraints(engine: Engine) -> Iterator[Finding]:
+    """Counts that ask for more of a kind of item than the cap lets the bank supply."""
+    cap = min(engine.design.max_exposure, engine.design.max_band_exposure)
+    for rule in engine.design.constraints or ():
+        if rule.min and rule.sum is None:
+            own = int((matching(engine.bank, rule) & engine.bank.usable).sum())
+            if own < (needed := math.ceil(round(rule.min / cap, 6))):
+                yield Finding(
+                    "constraint_thin_for_cap",
+                    "warning",
+                    f'"{rule.name}" takes at least {rule.min:g} of {items(own)} for every test, '
+                    f"and a cap of {cap:g} needs at least {needed:,}.",
+                    f"Write {items(needed - own, 'such')} or more, or raise the cap.",
+                )
