@@ -2,16 +2,17 @@
 
 from itertools import compress
 
-from cat.bank import Bank
+from cat.bank import Bank, Status
 from cat.design import Design
+from cat.engine import engine_for
 from cat.errors import Problem, refuse
-from cat.session import Session
 
 
 def check_deliverable(bank: Bank, design: Design) -> None:
     """Raise `InputError` unless every session of this design on this bank can reach its end."""
-    Session(bank, design, seed=0)
-    prompts = dict(compress(zip(bank.ids, bank.column("prompt"), strict=True), bank.usable))
+    engine_for(bank, design)
+    asked = bank.usable | (bank.has_status(Status.PRETEST) & (design.pretest_items > 0))
+    prompts = dict(compress(zip(bank.ids, bank.column("prompt"), strict=True), asked))
     if any(prompts.values()):
         message = "It has no question, though other items do, so an examinee could not go on."
         refuse(

@@ -17,6 +17,7 @@ class Code(Enum):
     answer_conflict = 409, "The position already has a different answer."
     wrong_position = 409, "No item has been given at this position."
     session_closed = 409, "The session has ended."
+    too_few_unseen = 409, "The items that this examinee has not seen make no test of this design."
     version_mismatch = 412, "If-Match does not name the newest version."
     too_large = 413, "The body is over its limit."
     unsupported_media_type = 415, "Send the bank file itself as the body, not JSON or a form."

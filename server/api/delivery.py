@@ -25,6 +25,7 @@ routes = Routes("delivery", "Taking a test")
         200: reply("The examinee's active session, with a fresh token.", StartedSessionSchema),
         201: reply("A new session.", StartedSessionSchema),
     },
+    refusals=[Code.too_few_unseen],
 )
 def post_session(caller: Caller, body: dict[str, Any], name: str) -> ResponseReturnValue:
     """Start a session, or return to the examinee's active one.

@@ -6,7 +6,7 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 
 from cat.chance import MOST_SEED
-from cat.design import Design, DesignSchema
+from cat.design import LARGEST_ABILITY, Design, DesignSchema
 from cat.errors import InputError, Problem
 from server.errors import Code
 from server.limits import LONGEST_EXAMINEE
@@ -64,6 +64,11 @@ class StartSchema(Body):
         **_about("Your own id for the person."),
     )
     seed = _optional_count("Fixes the random choices. Leave it out in a real test.", 0, MOST_SEED)
+    start = fields.Float(
+        allow_none=True,
+        validate=validate.Range(-LARGEST_ABILITY, LARGEST_ABILITY),
+        metadata={"description": "This person's starting ability. By default the design's."},
+    )
 
 
 class AnswerSchema(Body):
@@ -114,9 +119,13 @@ class SessionSchema(Schema):
     see = fields.Float(**_about("The standard error of the ability.", True))
     extreme = fields.Boolean(**_about("Whether all answers were right, or all wrong.", True))
     scaled_score = fields.Float(**_about("Null in a test with no reporting scale.", True))
-    decision = fields.String(**_about("Null in a test with no cut score.", True))
+    decision = fields.String(
+        **_about("The grade, at the end. Null with no cut, or for a token.", True)
+    )
     stop_reason = fields.String(**_about("Why the test ended, such as precision.", True))
     answered = fields.Integer(**_about("How many answers are stored."))
+    start = fields.Float(**_about("The starting ability. Null for a token.", True))
+    relaxed = fields.Integer(**_about("How often the cap gave way. Null for a token.", True))
     started_at = fields.DateTime(required=True)
     finished_at = fields.DateTime(required=True, allow_none=True)
 

@@ -18,7 +18,7 @@ class State(StrEnum):
 
 
 class Record(NamedTuple):
-    """The columns of `sessions` that delivery and results need."""
+    """The columns of `sessions` that delivery and results need. Those from `state` on change."""
 
     number: int
     id: str
@@ -26,14 +26,19 @@ class Record(NamedTuple):
     test_version_id: int
     examinee: str
     seed: int
+    start: float
+    seen: list[str]
     started_at: float
     state: str
     stop_reason: str | None
+    decision: str | None
     finished_at: float | None
     answered: int
     given: list[str]
+    reserved: list[str]
     scores: list[int]
     issued_at: float
+    relaxed: int
     ability: float | None
     see: float | None
     extreme: bool | None
@@ -44,6 +49,7 @@ class Record(NamedTuple):
         return self.answered + 1 if self.state == State.ACTIVE else None
 
 
+PROGRESS = Record._fields[Record._fields.index("state") :]
 RECORD_COLUMNS = [sessions.c[name] for name in Record._fields]
 RECORDS = select(*RECORD_COLUMNS)
 _BY_ID = RECORDS.where(sessions.c.id == bindparam("id"))

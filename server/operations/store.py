@@ -7,8 +7,9 @@ from sqlalchemy import select
 
 from cat.bank import Bank
 from cat.design import Design
-from itembank.questions.question import Question, question_of
 from server.operations.banks import load_bank
+from server.operations.editions import Edition
+from server.operations.recorder import Recorder
 from server.store.database import Database
 from server.store.tables import test_versions
 
@@ -16,29 +17,15 @@ KEPT_TESTS = 64
 KEPT_BANKS = 16
 
 
-class Edition:
-    """One version of a test, ready to deliver."""
-
-    def __init__(self, version: int, bank: Bank, design: Design) -> None:
-        self.version = version
-        self.bank = bank
-        self.design = design
-        self._questions: dict[str, Question | None] = {}
-
-    def question(self, item: str) -> Question | None:
-        if item not in self._questions:
-            self._questions[item] = question_of(self.bank, self.bank.index[item])
-        return self._questions[item]
-
-
 class Store:
-    """Nothing held here can go stale, so any process can take any request.
+    """Nothing held here is used stale, so any process can take any request.
 
     `bank` and `edition` take the id of a row in `bank_versions` and `test_versions`.
     """
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.recorder = Recorder(database.writer)
         self.edition = lru_cache(KEPT_TESTS)(self._load_edition)
         self._bank = lru_cache(KEPT_BANKS)(partial(load_bank, database))
         self._loading = threading.Lock()
@@ -51,4 +38,5 @@ class Store:
     def _load_edition(self, test_version_id: int) -> Edition:
         query = select(test_versions).where(test_versions.c.id == test_version_id)
         (test,) = self.database.rows(query)
-        return Edition(test.version, self.bank(test.bank_version_id), Design.from_dict(test.design))
+        bank, design = self.bank(test.bank_version_id), Design.from_dict(test.design)
+        return Edition(test.name, test.version, bank, design)

@@ -3,13 +3,14 @@
 from collections.abc import Container
 from typing import Any
 
-from sqlalchemy import Row, select
+from sqlalchemy import Connection, Row, select
 
 from cat.design import Design
 from cat.errors import InputError, Problem
 from server.deliverable import check_deliverable
 from server.errors import Code, Refusal
 from server.names import NAME, check_name
+from server.operations.ledger import open_bands
 from server.operations.store import Store
 from server.operations.versions import Version, add_version, newest
 from server.store.tables import bank_versions, test_versions
@@ -28,10 +29,13 @@ def publish_test(
     chosen = _choose_bank_version(store, name, bank, bank_version)
     check_deliverable(store.bank(chosen.id), design)
     content = {"bank_version_id": chosen.id, "design": design.to_dict()}
-    version = store.database.write(
-        lambda connection: add_version(connection, test_versions, name, content, expected)
-    )
-    return version, chosen.version
+
+    def add(connection: Connection) -> Version:
+        version = add_version(connection, test_versions, name, content, expected)
+        open_bands(connection, name, design)
+        return version
+
+    return store.database.write(add), chosen.version
 
 
 def find_test(store: Store, name: str) -> Row[Any]:

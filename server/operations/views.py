@@ -6,6 +6,8 @@ from server.operations.records import Record
 from server.operations.store import Store
 from server.times import rfc3339
 
+_HIDDEN = dict.fromkeys(("ability", "see", "extreme", "decision", "start", "relaxed"))
+
 
 class Summary(NamedTuple):
     """A session less its pending item: the API's fields and the columns of results.csv."""
@@ -24,6 +26,8 @@ class Summary(NamedTuple):
     decision: str | None
     stop_reason: str | None
     answered: int
+    start: float | None
+    relaxed: int | None
     started_at: str | None
     finished_at: str | None
 
@@ -41,9 +45,11 @@ def summary(record: Record, test_version: int) -> Summary:
         see=record.see,
         extreme=record.extreme,
         scaled_score=None,
-        decision=None,
+        decision=record.decision,
         stop_reason=record.stop_reason,
         answered=record.answered,
+        start=record.start,
+        relaxed=record.relaxed,
         started_at=rfc3339(record.started_at),
         finished_at=rfc3339(record.finished_at),
     )
@@ -54,10 +60,10 @@ def session_view(store: Store, record: Record, *, trusted: bool) -> dict[str, An
 
     Estimates would tell an examinee which answers were right, and ids would help to copy the bank.
     """
-    if not trusted:
-        record = record._replace(ability=None, see=None, extreme=None)
     edition = store.edition(record.test_version_id)
     view = summary(record, edition.version)._asdict()
+    if not trusted:
+        view |= _HIDDEN
     if record.position is None:
         return view | {"item": None}
     item = record.given[-1]

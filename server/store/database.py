@@ -32,8 +32,8 @@ class Database:
             hide_parameters=True,
         )
         event.listen(self._engine, "connect", _make_durable)
-        self._writer = Writer(self._transaction)
-        self.write = self._writer.write
+        self.writer = Writer(self._transaction)
+        self.write = self.writer.write
 
     def rows(self, query: Executable, **values: Any) -> Sequence[Row[Any]]:
         with self._engine.connect() as connection:
@@ -64,7 +64,7 @@ class Database:
             raise InputError(problem, str(self._path)) from None
 
     def close(self) -> None:
-        self._writer.close()
+        self.writer.close()
         self._engine.dispose()
 
     @contextmanager

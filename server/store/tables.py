@@ -16,7 +16,6 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
-    text,
 )
 
 # Named constraints can be altered by a later migration, on SQLite too.
@@ -82,7 +81,9 @@ test_versions = Table(
 )
 
 # One row holds all that the next answer needs, so that taking it costs one read. `given` lists
-# every item issued, the pending one last, and `issued_at` is when that one was issued.
+# every item issued, the pending one last, and `issued_at` is when that one was issued. `reserved`
+# has the rest of its testlet, and `seen` the items left out. An examinee's next `attempt` begins
+# only after their last has ended, so its constraint allows them one active session.
 sessions = Table(
     "sessions",
     metadata,
@@ -92,29 +93,49 @@ sessions = Table(
     Column("test", Text, nullable=False),
     Column("test_version_id", ForeignKey("test_versions.id"), nullable=False),
     Column("examinee", Text, nullable=False),
+    Column("attempt", Integer, nullable=False),
     Column("seed", BigInteger, nullable=False),
     Column("start", Double, nullable=False),
+    Column("seen", JSON, nullable=False),
     Column("engine_version", Integer, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("state", Text, nullable=False),
     Column("stop_reason", Text),
+    Column("decision", Text),
     Column("finished_at", Double),
     Column("answered", Integer, nullable=False),
     Column("given", JSON, nullable=False),
+    Column("reserved", JSON, nullable=False),
     Column("scores", JSON, nullable=False),
     Column("issued_at", Double, nullable=False),
+    Column("relaxed", Integer, nullable=False),
     Column("ability", Double),
     Column("see", Double),
     Column("extreme", Boolean),
     Index(None, "test", "number"),
-    Index(
-        "one_active_session",
-        "test",
-        "examinee",
-        unique=True,
-        sqlite_where=text("state = 'active'"),
-        postgresql_where=text("state = 'active'"),
-    ),
+    UniqueConstraint("test", "examinee", "attempt"),
+)
+
+# A row for each test that has had an exposure cap. Writers lock it to take turns with the counts.
+ledgers = Table(
+    "ledgers",
+    metadata,
+    Column("test", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("bands", JSON, nullable=False),
+)
+
+# How many of a band's sessions were issued an item. The item "" counts the sessions themselves.
+exposure_counts = Table(
+    "exposure_counts",
+    metadata,
+    Column("test", ForeignKey("ledgers.test"), primary_key=True),
+    Column("band", Text, primary_key=True),
+    Column("item", Text, primary_key=True),
+    Column("issued", Integer, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Index(None, "test", "revision"),
+    sqlite_with_rowid=False,
 )
 
 # The primary key is what makes a second answer to one position impossible.

@@ -5,23 +5,32 @@ commits, and only then lets any of their callers go on.
 """
 
 import threading
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError, OperationalError
 
 T = TypeVar("T")
-Write = tuple[Callable[[Connection], Any], Future[Any]]
+R = TypeVar("R")
+Apply = Callable[[Connection, Sequence[R]], Sequence[T]]
+
+
+class Write(NamedTuple):
+    apply: Apply[Any, Any]
+    request: Any
+    outcome: Future[Any]
 
 
 class Writer:
     def __init__(self, transaction: Callable[[], AbstractContextManager[Connection]]) -> None:
         self._transaction = transaction
         self._waiting: SimpleQueue[Write | None] = SimpleQueue()
+        self._on_rollback: list[Callable[[], None]] = []
         self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
         self._thread.start()
 
@@ -31,9 +40,21 @@ class Writer:
         It may be rolled back and run again, so it must be safe to repeat. If it raises, nothing
         of it is kept, and the writes beside it are not affected.
         """
+        result: T = self.write_together(_each, change)
+        return result
+
+    def write_together(self, apply: Apply[R, T], request: R) -> T:
+        """Like `write`, but one call of `apply` takes all the requests that are waiting for it.
+
+        It returns a result for each, so that they can share their statements too.
+        """
         outcome: Future[T] = Future()
-        self._waiting.put((change, outcome))
+        self._waiting.put(Write(apply, request, outcome))
         return outcome.result()
+
+    def on_rollback(self, forget: Callable[[], None]) -> None:
+        """Have `forget` called whenever a transaction fails, before any write runs again."""
+        self._on_rollback.append(forget)
 
     def close(self) -> None:
         """Finish the writes that are waiting, and stop."""
@@ -50,10 +71,18 @@ class Writer:
                 return
 
     def _commit(self, writes: list[Write], again: bool = False) -> None:
+        groups: defaultdict[Apply[Any, Any], list[Write]] = defaultdict(list)
+        for write in writes:
+            groups[write.apply].append(write)
+        done: list[tuple[Write, Any]] = []
         try:
             with self._transaction() as connection:
-                results = [change(connection) for change, _ in writes]
+                for apply, group in groups.items():
+                    results = apply(connection, [write.request for write in group])
+                    done += zip(group, results, strict=True)
         except Exception as error:
+            for forget in self._on_rollback:
+                forget()
             # A write that lost a race to a constraint sees the winner's row when it runs again.
             lost_race = isinstance(error, IntegrityError) and not again
             one_at_fault = len(writes) > 1 and not isinstance(error, OperationalError)
@@ -61,7 +90,11 @@ class Writer:
                 if lost_race or one_at_fault:
                     self._commit([write], again=True)
                 else:
-                    write[1].set_exception(error)
+                    write.outcome.set_exception(error)
         else:
-            for (_, outcome), result in zip(writes, results, strict=True):
-                outcome.set_result(result)
+            for write, result in done:
+                write.outcome.set_result(result)
+
+
+def _each(connection: Connection, changes: Sequence[Callable[[Connection], Any]]) -> list[Any]:
+    return [change(connection) for change in changes]

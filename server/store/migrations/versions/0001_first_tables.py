@@ -1,4 +1,4 @@
-"""Keys, banks, tests, sessions and answers."""
+"""Keys, banks, tests, sessions, exposure counts and answers."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -66,34 +66,53 @@ def upgrade() -> None:
         sa.Column("test", sa.Text, nullable=False),
         sa.Column("test_version_id", sa.Integer, nullable=False),
         sa.Column("examinee", sa.Text, nullable=False),
+        sa.Column("attempt", sa.Integer, nullable=False),
         sa.Column("seed", sa.BigInteger, nullable=False),
         sa.Column("start", sa.Double, nullable=False),
+        sa.Column("seen", sa.JSON, nullable=False),
         sa.Column("engine_version", sa.Integer, nullable=False),
         sa.Column("started_at", sa.Double, nullable=False),
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("stop_reason", sa.Text),
+        sa.Column("decision", sa.Text),
         sa.Column("finished_at", sa.Double),
         sa.Column("answered", sa.Integer, nullable=False),
         sa.Column("given", sa.JSON, nullable=False),
+        sa.Column("reserved", sa.JSON, nullable=False),
         sa.Column("scores", sa.JSON, nullable=False),
         sa.Column("issued_at", sa.Double, nullable=False),
+        sa.Column("relaxed", sa.Integer, nullable=False),
         sa.Column("ability", sa.Double),
         sa.Column("see", sa.Double),
         sa.Column("extreme", sa.Boolean),
         sa.PrimaryKeyConstraint("number", name="pk_sessions"),
         sa.UniqueConstraint("id", name="uq_sessions_id"),
         sa.UniqueConstraint("token_digest", name="uq_sessions_token_digest"),
+        sa.UniqueConstraint(
+            "test", "examinee", "attempt", name="uq_sessions_test_examinee_attempt"
+        ),
         _refers("sessions", "test_version_id", "test_versions.id"),
     )
     op.create_index("ix_sessions_test_number", "sessions", ["test", "number"])
-    op.create_index(
-        "one_active_session",
-        "sessions",
-        ["test", "examinee"],
-        unique=True,
-        sqlite_where=sa.text("state = 'active'"),
-        postgresql_where=sa.text("state = 'active'"),
+    op.create_table(
+        "ledgers",
+        sa.Column("test", sa.Text, nullable=False),
+        sa.Column("revision", sa.BigInteger, nullable=False),
+        sa.Column("bands", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("test", name="pk_ledgers"),
     )
+    op.create_table(
+        "exposure_counts",
+        sa.Column("test", sa.Text, nullable=False),
+        sa.Column("band", sa.Text, nullable=False),
+        sa.Column("item", sa.Text, nullable=False),
+        sa.Column("issued", sa.Integer, nullable=False),
+        sa.Column("revision", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("test", "band", "item", name="pk_exposure_counts"),
+        _refers("exposure_counts", "test", "ledgers.test"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("ix_exposure_counts_test_revision", "exposure_counts", ["test", "revision"])
     op.create_table(
         "answers",
         sa.Column("session_number", sa.Integer, nullable=False),

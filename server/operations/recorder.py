@@ -1,0 +1,126 @@
+"""Keeping moves. All that arrive together for an edition take the same few statements.
+
+Without a cap the engine plays a move beforehand, outside any transaction. With one, a choice hangs
+on every choice before it, so the move is played here, under the ledger's lock. Either way it is
+kept only if its session has not moved on, so of racing requests exactly one succeeds.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from server.operations.editions import Edition
+from server.operations.ledger import Copy, caught_up, lock_ledger
+from server.operations.moves import Advance, Outcome, Start
+from server.operations.records import PROGRESS, Record
+from server.store.tables import answers, sessions
+from server.store.writer import Writer
+
+_ATTEMPTS = select(sessions.c.examinee, sessions.c.attempt).where(
+    sessions.c.test == bindparam("of"), sessions.c.examinee.in_(bindparam("who", expanding=True))
+)
+_ANSWERED = (
+    select(sessions.c.number, sessions.c.answered)
+    .where(sessions.c.number.in_(bindparam("numbers", expanding=True)))
+    .order_by(sessions.c.number)
+    .with_for_update()
+)
+_ADD_SESSIONS = insert(sessions).returning(sessions.c.id, sessions.c.number)
+_ADVANCE = update(sessions).where(sessions.c.number == bindparam("session"))
+_ADD_ANSWERS = insert(answers)
+
+
+class _Entry(NamedTuple):
+    edition: Edition
+    move: Start | Advance
+    outcome: Outcome | None
+
+
+class Recorder:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._copies: WeakKeyDictionary[Edition, Copy] = WeakKeyDictionary()
+        # A copy may have counted moves that were not kept after all.
+        writer.on_rollback(self._copies.clear)
+
+    def keep(self, edition: Edition, move: Start | Advance) -> Record | None:
+        """The session once the move is durable, or None if another request changed it first."""
+        outcome = None if edition.design.capped else move.play(edition, None)
+        return self._writer.write_together(self._keep_all, _Entry(edition, move, outcome))
+
+    def _keep_all(self, connection: Connection, entries: Sequence[_Entry]) -> list[Record | None]:
+        groups: defaultdict[Edition, dict[int, _Entry]] = defaultdict(dict)
+        for place, entry in enumerate(entries):
+            groups[entry.edition][place] = entry
+        kept: dict[int, Record] = {}
+        # Processes that lock in one order never wait for each other in a ring.
+        for edition in sorted(groups, key=lambda edition: (edition.test, edition.version)):
+            kept |= self._keep_of(edition, connection, groups[edition])
+        return [kept.get(place) for place in range(len(entries))]
+
+    def _keep_of(
+        self, edition: Edition, connection: Connection, entries: dict[int, _Entry]
+    ) -> dict[int, Record]:
+        ledger, exposure = lock_ledger(connection, edition.test), None
+        if ledger and edition.design.capped:
+            exposure = caught_up(ledger, edition, self._copies.get(edition))
+        started: dict[int, Outcome] = {}
+        advanced: dict[int, Outcome] = {}
+        for place in _first_comers(connection, edition.test, entries):
+            _, move, outcome = entries[place]
+            outcome = outcome or move.play(edition, exposure)
+            before = move.record if isinstance(move, Advance) else None
+            (advanced if before else started)[place] = outcome
+            if ledger:
+                ledger.count(before, outcome.record)
+        if ledger:
+            ledger.save()
+            if exposure:
+                self._copies[edition] = Copy(exposure, ledger.revision)
+        return _add_sessions(connection, started) | _add_answers(connection, advanced)
+
+
+def _first_comers(connection: Connection, test: str, entries: dict[int, _Entry]) -> list[int]:
+    """The places of the moves that no other, stored or earlier in this batch, has overtaken."""
+    moves = [entry.move for entry in entries.values()]
+    attempts: set[tuple[str, int]] = set()
+    answered: dict[int, int] = {}
+    if who := [move.examinee for move in moves if isinstance(move, Start)]:
+        attempts.update(map(tuple, connection.execute(_ATTEMPTS, {"of": test, "who": who})))
+    if numbers := [move.record.number for move in moves if isinstance(move, Advance)]:
+        answered.update(map(tuple, connection.execute(_ANSWERED, {"numbers": numbers})))
+    places = []
+    for place, move in zip(entries, moves, strict=True):
+        if isinstance(move, Start):
+            if (move.examinee, move.attempt) not in attempts:
+                attempts.add((move.examinee, move.attempt))
+                places.append(place)
+        elif answered[move.record.number] == move.record.answered:
+            answered[move.record.number] += 1
+            places.append(place)
+    return places
+
+
+def _add_sessions(connection: Connection, outcomes: dict[int, Outcome]) -> dict[int, Record]:
+    if not outcomes:
+        return {}
+    added = connection.execute(_ADD_SESSIONS, [row for _, row in outcomes.values()])
+    numbers = {session.id: session.number for session in added}
+    return {
+        place: record._replace(number=numbers[record.id]) for place, (record, _) in outcomes.items()
+    }
+
+
+def _add_answers(connection: Connection, outcomes: dict[int, Outcome]) -> dict[int, Record]:
+    if not outcomes:
+        return {}
+    progress = [
+        {name: getattr(record, name) for name in PROGRESS} | {"session": record.number}
+        for record, _ in outcomes.values()
+    ]
+    connection.execute(_ADVANCE, progress)
+    connection.execute(_ADD_ANSWERS, [row for _, row in outcomes.values()])
+    return {place: record for place, (record, _) in outcomes.items()}
