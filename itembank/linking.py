@@ -11,7 +11,7 @@ from cat.arrays import Floats
 from cat.bank import Bank
 from cat.errors import InputError, Problem, refuse
 from itembank.calibration.drift import find_drift
-from itembank.calibration.joining import merged
+from itembank.calibration.joining import merged, refuse_sloped
 from itembank.responses import name_some
 
 # With fewer common items than this, their scatter says little about the link's error.
@@ -69,6 +69,8 @@ def link(*banks: Bank, names: Sequence[str] | None = None) -> Linking:
     names = names or [f"bank {number}" for number in range(1, len(banks) + 1)]
     if len(names) != len(banks):
         raise InputError(Problem("This is not a name per bank.", "Give one each.", "names"))
+    for bank, name in zip(banks, names, strict=True):
+        refuse_sloped(bank, name, "A shift joins Rasch scales only. Link it where it was fitted.")
     joined, waiting = banks[0], list(range(1, len(banks)))
     links: dict[int, Link] = {}
     notes: list[str] = []

@@ -25,7 +25,7 @@ from itembank.calibration.cml import fit_cml
 from itembank.calibration.default import fit_by_default, refuse_unsuited
 from itembank.calibration.estimates import Estimates
 from itembank.calibration.jml import fit_jml
-from itembank.calibration.joining import CHOSEN, base_bank, moved_along, scale_origin
+from itembank.calibration.joining import CHOSEN, base_bank, moved_along, refuse_sloped, scale_origin
 from itembank.calibration.marginal.groups import with_groups
 from itembank.calibration.marginal.mml import fit_mml
 from itembank.calibration.maximize import EMPTY_COUNT
@@ -91,6 +91,9 @@ def calibrate(
     if not isinstance(bank, Bank | None):
         raise InputError(Problem("This is not a bank.", "Read one with read_bank.", "bank"))
     known = as_anchors(anchors)
+    remedy = "Calibration fits Rasch models only. Leave this bank out, or clear its measures."
+    refuse_sloped(bank, "bank", remedy)
+    refuse_sloped(known, "anchors", remedy)
     if scale_groups is not None:
         model = model or "rsm"
     refuse(_conflicts(model, method, scale_groups, known, hold_anchors, new_scale, bias_correction))

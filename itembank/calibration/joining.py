@@ -19,6 +19,21 @@ if TYPE_CHECKING:
 CHOSEN = (Status.PRETEST, Status.RETIRED)
 
 
+def refuse_sloped(bank: Bank | None, name: str, remedy: str) -> None:
+    """Rasch measures mean something else beside slopes, so the two are never put together."""
+    if bank is not None and (sloped := _sloped(bank)).any():
+        message = (
+            "This bank is not on a Rasch scale. These items have a discrimination or guessing "
+            f"value: {name_some(list(compress(bank.ids, sloped)))}."
+        )
+        raise InputError(Problem(message, remedy), name)
+
+
+def _sloped(bank: Bank) -> Flags:
+    sloped: Flags = (bank.discrimination != 1) | (bank.guessing != 0)
+    return sloped
+
+
 def scale_origin(ids: tuple[str, ...], estimated: Flags, bank: Bank | None) -> tuple[Flags, float]:
     """The items that fix the scale, and the mean difficulty that they are to have."""
     if bank is None or not bank.measured.any():
@@ -163,4 +178,5 @@ def _unseen(status: Status) -> Status:
 def _written(bank: Bank) -> dict[str, set[str]]:
     """For each column that calibration cannot make again, the items with something in it."""
     columns = {**bank.columns, "codes": (), "status": [own in CHOSEN for own in bank.status]}
+    columns["discrimination and guessing"] = _sloped(bank).tolist()
     return {name: set(compress(bank.ids, cells)) for name, cells in columns.items()}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cat.bank import MOST_ITEMS, Bank, Status
-from cat.errors import InputError, Problem, refuse
+from cat.errors import InputError, Problem, refuse, suggest
 from itembank.formats import bank_columns
 from itembank.formats.bank_columns import KNOWN, MEASURES, STEP_ERRORS, STEPS, TEXTS
 from itembank.formats.bank_row import BankRow, model_of
@@ -92,6 +92,7 @@ def _bank(
     """Build the bank, or refuse with the problems of its header, its rows and its whole."""
     ids = _checked_ids(rows, places)
     _check_gaps(rows)
+    _check_enemies(rows)
     problems = [*earlier]
     if not any(name in names for name in ("difficulty", "step1", "prompt", "status")):
         remedy = 'Add a "difficulty" column, or a "prompt" column for a bank not yet calibrated.'
@@ -157,3 +158,14 @@ def _check_gaps(rows: Sequence[BankRow]) -> None:
         elif any_question and not asks:
             remedy = 'Write its question, or set its status to "retired".'
             row.fault("prompt", "The item has no question, though others do.", remedy)
+
+
+def _check_enemies(rows: Sequence[BankRow]) -> None:
+    ids, hinted = dict.fromkeys(row.id for row in rows), False
+    for row in rows:
+        for name in map(str.strip, row.cells.get("enemies", "").split("|")):
+            if name and name not in ids:
+                # A search for the nearest id reads them all, so only the first fault gets one.
+                hint, hinted = "" if hinted else f"{suggest(name, ids)} ", True
+                remedy = f"{hint}List ids with | between them."
+                row.fault("enemies", f"{quoted(name)} is not an item of this bank.", remedy)
