@@ -1,8 +1,8 @@
 """Whether a bank can meet a design, in plain words."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from cat.bank import Bank
@@ -12,8 +12,9 @@ from cat.engine import Engine, engine_for
 from simulations.checks import outcomes
 from simulations.checks.finding import Finding, items
 from simulations.checks.idle import idle_items
-from simulations.checks.reach import Reach
-from simulations.checks.shortage import plan_supply, shortages
+from simulations.checks.reach import OUT_OF_REACH, Reach
+from simulations.checks.search import plan_supply
+from simulations.checks.shortage import cap_costs, shortages
 from simulations.checks.trial import Trial
 from simulations.checks.writing import Batch, Plan, batches
 
@@ -22,8 +23,7 @@ _ANSWERS = 1_000_000  # The most in one trial.
 _SHADOW_ANSWERS = 4_000
 _PYTHON_ANSWERS = 30_000
 _FEWEST_EXAMINEES = 20
-_ITEMS_TRIED = 500_000  # The most, over all the enlarged banks that are tried.
-_ATTEMPTS = 12
+_LARGEST_ENLARGED = 50_000  # A larger bank is not tried again with more items.
 _QUICK = 10  # A quick check does this many times less.
 
 
@@ -69,21 +69,25 @@ def check(bank: Bank, design: Design | None = None, quick: bool = False) -> Chec
         trial = _trial(engine, thrift)
 
     reach = Reach(engine, design.see) if design.see else None
-    plan = reach.plan() if reach else Plan()
-    attempts = min(_ATTEMPTS, _ITEMS_TRIED // thrift // len(bank))
-    to_write = batches(engine, plan_supply(plain_trial, plan, attempts) if attempts else plan)
-    advice = _advice(to_write)
+    plan, mended = reach.plan() if reach else Plan(), set[str]()
+    if len(bank) <= _LARGEST_ENLARGED // thrift:
+        plan, mended = plan_supply(plain_trial, plan)
+    if reach and reach.mendable:
+        mended.add(OUT_OF_REACH)
     findings = [
-        *(reach.findings(advice) if reach else ()),
-        *shortages(trial, advice),
-        *outcomes.thin_constraints(engine),
+        *shortages(trial),
+        *(reach.findings() if reach else ()),
+        *cap_costs(trial),
+        *outcomes.thin_constraints(trial, design),
         *outcomes.target_missed(trial, reach.share_out if reach else 0.0),
         *outcomes.decisions(trial),
         *outcomes.seen_by_all(trial),
         *idle_items(engine),
     ]
+    findings.sort(key=lambda finding: finding.severity == "note")
+    to_write = batches(engine, plan) if any(each.code in mended for each in findings) else ()
     return Check(
-        tuple(sorted(findings, key=lambda finding: finding.severity == "note")),
+        tuple(_advised(findings, mended, to_write)),
         to_write,
         trial.examinees,
         trial.mean_length,
@@ -99,10 +103,19 @@ def _trial(engine: Engine, thrift: int) -> Trial:
     return Trial(engine, max(min(answers // longest, BLOCK) // thrift, _FEWEST_EXAMINEES))
 
 
-def _advice(to_write: Sequence[Batch]) -> str:
-    """The plan in a sentence."""
-    if not to_write:
-        return ""
+def _advised(findings: list[Finding], mended: set[str], plan: Sequence[Batch]) -> Iterator[Finding]:
+    """Give the plan with the first finding that it mends, and point to it from the others."""
+    advice = _in_words(plan)
+    for finding in findings:
+        if finding.code in mended:
+            otherwise = finding.remedy[0].lower() + finding.remedy[1:]
+            yield replace(finding, remedy=f"{advice} Or {otherwise}")
+            advice = f"Write the same {items(sum(batch.count for batch in plan))}."
+        else:
+            yield finding
+
+
+def _in_words(to_write: Sequence[Batch]) -> str:
     by_logit, by_area = Counter[float](), Counter[str]()
     for batch in sorted(to_write, key=lambda batch: batch.difficulty):
         by_logit[batch.difficulty] += batch.count

@@ -56,3 +56,15 @@ def _pretest_never_given(engine: Engine) -> Iterator[Finding]:
             f"The bank has {items(count, 'pretest')}, and the design gives none.",
             f"Set pretest_items, to {min(count, 5)} say, to gather answers to them.",
         )
+    elif count:
+        pool, units, asked = engine.pool, engine.blueprint.units, engine.design.pretest_items
+        too_many = np.bincount(units.lead[pool.pretest], minlength=pool.slots) > asked
+        if len(rows := np.sort(pool.row[too_many & pool.pretest])):
+            testlet = engine.bank.column("testlet")
+            yield Finding(
+                "pretest_never_given",
+                "warning",
+                f"A test has room for {items(asked, 'pretest')}, so these larger testlets are "
+                f"never tried: {listed([testlet[row] for row in rows])}.",
+                "Raise pretest_items, or split them.",
+            )

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from cat.blueprint.columns import matching
-from cat.engine import Engine
+from cat.design import Design
 from cat.step.state import CLASSIFIED, MAX_ITEMS
 from simulations.checks.finding import Finding, items, listed, percent
+from simulations.checks.shortage import least_items
 from simulations.checks.trial import Trial
 from simulations.checks.writing import supply
 
@@ -21,7 +22,7 @@ _OFTEN_UNDECIDED = 0.5
 def seen_by_all(trial: Trial) -> Iterator[Finding]:
     bank, design = trial.engine.bank, trial.design
     rows = np.flatnonzero(bank.usable & (trial.exposure >= _NEARLY_ALL))
-    if not len(rows) or design.selector == "fixed":
+    if not len(rows) or design.selector == "fixed" or design.max_exposure < _NEARLY_ALL:
         return
     # Twice the mean exposure leaves the selector some choice.
     cap = max(math.ceil(20 * trial.mean_length / supply(trial.engine).sum()) / 10, 0.2)
@@ -31,7 +32,7 @@ def seen_by_all(trial: Trial) -> Iterator[Finding]:
         f"Everyone, or nearly, would see {items(len(rows))}: "
         f"{listed([bank.ids[row] for row in rows])}.",
         f"Set max_exposure, to {cap:g} say."
-        if cap < min(design.max_exposure, _NEARLY_ALL)
+        if cap < _NEARLY_ALL
         else "A cap needs a larger bank or shorter tests. Set max_exposure to see how many items.",
     )
 
@@ -70,13 +71,13 @@ def decisions(trial: Trial) -> Iterator[Finding]:
     )
 
 
-def thin_constraints(engine: Engine) -> Iterator[Finding]:
+def thin_constraints(trial: Trial, design: Design) -> Iterator[Finding]:
     """Counts that ask for more of a kind of item than the cap lets the bank supply."""
-    cap = min(engine.design.max_exposure, engine.design.max_band_exposure)
-    for rule in engine.design.constraints or ():
+    bank, cap = trial.engine.bank, trial.cap
+    for rule in design.constraints or ():
         if rule.min and rule.sum is None:
-            own = int((matching(engine.bank, rule) & engine.bank.usable).sum())
-            if own < (needed := math.ceil(round(rule.min / cap, 6))):
+            own = int((matching(bank, rule) & bank.usable).sum())
+            if own < (needed := least_items(rule.min, cap)):
                 yield Finding(
                     "constraint_thin_for_cap",
                     "warning",

@@ -16,7 +16,9 @@ from simulations.checks.writing import DIFFICULTIES, Plan, supply, typical_items
 ABILITIES = np.arange(-30, 31) / 10
 _EDGES = np.r_[-np.inf, (ABILITIES[:-1] + ABILITIES[1:]) / 2, np.inf]
 _SHARES = np.diff(ndtr(_EDGES))
+OUT_OF_REACH = "precision_out_of_reach"
 _FEW = 0.02  # A target out of reach for a smaller share of people is only a note.
+_SLACK = 1.2  # A real test is about this much longer than the best one.
 _MOST_ROUNDS = 400
 
 
@@ -39,7 +41,7 @@ class Reach:
             for area, most in enumerate(self._most)
         ]
         self._new = information_of(pool_of(typical_items(engine, DIFFICULTIES)), ABILITIES)
-        self._information = self._total(self._best)
+        self._information = _largest(np.hstack(self._best), self._longest).sum(axis=1)
         self._short = self._information < self._needed
         self._mendable = self._new.max(axis=1) * self._longest >= self._needed
 
@@ -48,44 +50,55 @@ class Reach:
         """The share of a standard normal population for whom the target is out of reach."""
         return float(_SHARES[self._short].sum())
 
-    def findings(self, advice: str) -> Iterator[Finding]:
+    @property
+    def mendable(self) -> bool:
+        """Whether more items like the bank's would bring the target within reach everywhere."""
+        return bool(self._mendable[self._short].all())
+
+    @property
+    def mendable(self) -> bool:
+        """Whether more items like the bank's would bring the target within reach everywhere."""
+        return bool(self._mendable[self._short].all())
+
+    def findings(self) -> Iterator[Finding]:
         if not self._short.any():
             return
-        if not self._mendable[self._short].all():
-            length = math.ceil(1.2 * self._needed / self._new.max(axis=1).min())
-            advice = (
+        remedy = "Accept a larger SEE there."
+        if not self.mendable:
+            length = math.ceil(_SLACK * self._needed / self._new.max(axis=1).min())
+            remedy = (
                 f"More items like the bank's cannot mend this in a test of {self._longest}. "
                 f"Allow about {length:,} items, or accept a larger SEE."
             )
         worst = int(self._information.argmin())
         see = max(self._information[worst] + self._prior, 1e-4) ** -0.5
         yield Finding(
-            "precision_out_of_reach",
+            OUT_OF_REACH,
             "warning" if self.share_out >= _FEW else "note",
             f"SEE {self._target:g} is out of reach {_stretches(self._short)}, which is "
             f"{percent(self.share_out)} of a standard normal population. At "
             f"{ABILITIES[worst]:g} logits, the best test that the design allows has SEE {see:.3g}.",
-            advice,
+            remedy,
         )
 
     def plan(self) -> Plan:
-        """Add items where information falls furthest short, in the area that is weakest there."""
+        """Add the items that make up most of what is lacking, in the area that is weakest there."""
         plan, best, open_ = Plan(), list(self._best), np.flatnonzero(self._most)
         for _ in range(_MOST_ROUNDS):
-            lack = (self._needed - self._total(best)) * self._mendable
-            if lack[at := lack.argmax()] <= 0:
+            test = _largest(np.hstack(best), self._longest)
+            lack = np.maximum(self._needed - test.sum(axis=1), 0) * self._mendable
+            if not lack.any():
                 break
-            place = int(self._new[at].argmax())
+            displaced = test.min(axis=1, keepdims=True) * (test.shape[1] == self._longest)
+            gain = lack[:, None] * np.maximum(self._new - displaced, 0)
+            place = int(gain.sum(axis=0).argmax())
+            at = gain[:, place].argmax()
             area = int(min(open_, key=lambda area: best[area][at].sum() / self._most[area]))
-            count = math.ceil(lack[at] / self._new[at, place] / (4 * len(open_)))
+            count = math.ceil(lack[at] / self._new[at].max() / (4 * len(open_)))
             plan[area, place] += count
             added = np.repeat(self._new[:, [place]], count, axis=1)
             best[area] = _largest(np.hstack([best[area], added]), self._most[area])
         return plan
-
-    def _total(self, best: list[Floats]) -> Floats:
-        total: Floats = _largest(np.hstack(best), self._longest).sum(axis=1)
-        return total
 
 
 def _largest(table: Floats, count: int) -> Floats:

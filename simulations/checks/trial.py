@@ -19,6 +19,7 @@ class Trial:
 
     def __init__(self, engine: Engine, examinees: int) -> None:
         self.engine, self.design, self.examinees = engine, engine.design, examinees
+        self.cap = min(self.design.max_exposure, self.design.max_band_exposure)
         order = np.random.default_rng(_SEED).permutation(examinees)
         self.rows = Rows.empty(
             ndtri((order + 0.5) / examinees), np.full(examinees, self.design.start)
