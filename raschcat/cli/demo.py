@@ -40,7 +40,7 @@ def demo(then_exit: bool, port: int) -> None:
         steps.compare_lengths(bank)
         with running_server(folder, port=port) as server:
             client = Client(server.url, server.key)
-            steps.publish(folder, client)
+            steps.publish(folder, bank, client)
             steps.examine(bank, client)
             if then_exit:
                 return

@@ -21,6 +21,7 @@ TEST = "demo"
 TARGETS = (0.5, 0.4, 0.3, 0.2)
 MOST_ITEMS = 200
 PUBLISHED_TARGET = 0.4
+CAP = 0.25
 SCRIPTED_ABILITY = 1.0
 ANSWERS_SHOWN = 6
 PILOT_FILE, BANK_FILE = "pilot.csv", "bank.csv"
@@ -76,11 +77,20 @@ def compare_lengths(bank: rc.Bank) -> None:
     )
 
 
-def publish(folder: Path, client: Client) -> None:
-    design = rc.Design(see=PUBLISHED_TARGET)
+def published_design(bank: rc.Bank) -> rc.Design:
+    areas = dict.fromkeys(bank.column("content"))
+    shares = dict.fromkeys(areas, 1 / len(areas))
+    return rc.Design(see=PUBLISHED_TARGET, max_exposure=CAP, content=shares)
+
+
+def publish(folder: Path, bank: rc.Bank, client: Client) -> None:
+    design = published_design(bank)
     publish_file(client, folder / BANK_FILE, design, TEST)
     _heading("4. Publish")
-    _tell(f'A server at {client.url} now gives the test "{TEST}", which stops at SEE {design.see}.')
+    _tell(
+        f'A server at {client.url} now gives the test "{TEST}", which stops at SEE {design.see}. '
+        f"Each area has an equal share, and no question is shown to more than {CAP:.0%} of people."
+    )
 
 
 def examine(bank: rc.Bank, client: Client) -> None:
@@ -120,7 +130,7 @@ Explore the API at {client.url}/docs, or take the test from another terminal:
     -H "Content-Type: application/json" -d '{{"response": "A"}}'
   {curl} {api}/tests/{TEST}/results.csv
 
-There, try `raschcat calibrate {PILOT_FILE}` and `raschcat simulate {BANK_FILE}` too.
+There, try `raschcat calibrate {PILOT_FILE}`, and `simulate` or `check` on {BANK_FILE}.
 Ctrl+C stops the server and removes the folder.""")
 
 
