@@ -33,12 +33,14 @@ class Key(fields.Raw):
 
 def number(default: float | None, low: float, high: float, about: str) -> Any:
     remedy = f"Give a number from {low:g} to {high:g}."
-    return Key(lambda value: as_number(value, low, high), remedy, about, default, type="number")
+    shape = _bounded("number", low, high)
+    return Key(lambda value: as_number(value, low, high), remedy, about, default, **shape)
 
 
 def whole(default: int | None, low: int, high: int, about: str) -> Any:
     remedy = f"Give a whole number from {low:,} to {high:,}."
-    return Key(lambda value: _as_whole(value, low, high), remedy, about, default, type="integer")
+    shape = _bounded("integer", low, high)
+    return Key(lambda value: _as_whole(value, low, high), remedy, about, default, **shape)
 
 
 def switch(about: str) -> Any:
@@ -80,7 +82,8 @@ def rising(
         return numbers[0] if or_one and len(numbers) == 1 else numbers
 
     remedy = f"Give rising numbers from {low:g} to {high:g}; as a flag, with points: 0.0,1.5."
-    return Key(read, remedy, about, default, **{"x-form": "NUMBER,…"})
+    kind, each = ["number", "array"] if or_one else "array", _bounded("number", low, high)
+    return Key(read, remedy, about, default, type=kind, items=each, **{"x-form": "NUMBER,…"})
 
 
 def names(about: str) -> Any:
@@ -89,7 +92,8 @@ def names(about: str) -> Any:
         _require(len(set(given)) == len(given))
         return given
 
-    return Key(read, "Give a list of different names.", about, **{"x-form": "NAME,…"})
+    shape: dict[str, Any] = {"type": "array", "items": {"type": "string"}, "x-form": "NAME,…"}
+    return Key(read, "Give a list of different names.", about, **shape)
 
 
 def shares(about: str) -> Any:
@@ -100,7 +104,7 @@ def shares(about: str) -> Any:
         return table
 
     remedy = "Give shares that add up to 1 or to 100, such as algebra = 0.6, geometry = 0.4."
-    return Key(read, remedy, about, type="object", **{"x-form": "AREA=SHARE,…"})
+    return Key(read, remedy, about, **_by_area("SHARE", _bounded("number", 0, 100)))
 
 
 def counts(most: int, about: str) -> Any:
@@ -108,7 +112,7 @@ def counts(most: int, about: str) -> Any:
         return _as_table(value, lambda count: _as_whole(count, 0, most))
 
     remedy = "Give a whole number for each area, such as algebra = 5."
-    return Key(read, remedy, about, type="object", **{"x-form": "AREA=COUNT,…"})
+    return Key(read, remedy, about, **_by_area("COUNT", _bounded("integer", 0, most)))
 
 
 def folded(name: str) -> str:
@@ -137,6 +141,15 @@ def as_list(value: Any) -> list[Any]:
     listed = list(value) if isinstance(value, Iterable) else [value]
     _require(0 < len(listed) <= MOST_LISTED)
     return listed
+
+
+def _bounded(kind: str, low: float, high: float) -> dict[str, Any]:
+    """A number, in the terms of JSON Schema."""
+    return {"type": kind, "minimum": low, "maximum": high}
+
+
+def _by_area(word: str, each: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "additionalProperties": each, "x-form": f"AREA={word},…"}
 
 
 def _as_whole(value: Any, low: int, high: int) -> int:
