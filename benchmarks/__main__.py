@@ -3,7 +3,15 @@ import sys
 
 from benchmarks.measure import Result
 
-GROUPS = ("simulation", "constraints", "calibration", "calibration_studies", "scaling", "startup")
+GROUPS = (
+    "simulation",
+    "constraints",
+    "calibration",
+    "calibration_studies",
+    "scaling",
+    "exposure",
+    "startup",
+)
 
 
 def main(groups: list[str]) -> int:

@@ -19,12 +19,14 @@ from granian.server import Server
 from cat.bank import Bank
 from cat.design import Design
 from cat.errors import InputError, Problem
+from cat.exposure import Exposure
 from cat.session import Session
 from server.app import create_app
 from server.folder import read_line
 from server.operations.keys import ENVIRONMENT_KEY, ensure_admin_key, list_keys, role_of
 from server.settings import Settings
 from server.store.database import Database
+from simulations.check import check
 
 # Threads mostly wait for a commit, and their number bounds how many answers can share one.
 THREADS = 32
@@ -47,6 +49,7 @@ def serve(
     _prepare_store(settings, say)
     # Compiling here, once, lets every worker start from the cache.
     _warm_engine()
+    check(Bank.from_difficulties([0.0, 1.0, 2.0]), Design(max_exposure=0.5), quick=True)
     server = Server(
         "raschcat",
         address=address,
@@ -100,6 +103,7 @@ def _warm_engine() -> None:
     bank, design = Bank.from_difficulties([0.0, 1.0, 2.0]), Design()
     Session(bank, design, seed=0).answer(1)
     Session.resume(bank, design, seed=0, items=bank.ids[:2], scores=[1]).answer(0)
+    Exposure(bank, design).update(())
 
 
 def _free_address(host: str, port: int) -> tuple[str, int]:

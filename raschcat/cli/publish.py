@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from raschcat.cli.output import json_option, print_json
+from raschcat.cli.output import json_option, print_json, print_table
 from raschcat.cli.serve import data_option
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -48,3 +48,7 @@ def publish(
         f'{test["version"]}, on version {test["bank_version"]} of bank "{test["bank"]}".\n'
         f"Start a session with POST {test['sessions_url']}"
     )
+    if test["findings"]:
+        click.echo()
+        rows = [(one["severity"], f"{one['message']} {one['remedy']}") for one in test["findings"]]
+        print_table(["Severity", "Finding"], rows)

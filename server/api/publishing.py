@@ -68,10 +68,14 @@ def put_bank(caller: Caller, name: str) -> ResponseReturnValue:
 def put_test(caller: Caller, body: dict[str, Any], name: str) -> ResponseReturnValue:
     """Publish a design on a bank.
 
-    Sessions that have begun keep the version that they began with.
+    The reply says where the bank falls short of the design. Sessions that have begun keep
+    the version that they began with.
     """
-    version, bank_version = publish_test(caller.store, name, expected=_expected(), **body)
-    return _stored(name, version, bank=body["bank"], bank_version=bank_version)
+    test = publish_test(caller.store, name, expected=_expected(), **body)
+    findings = [finding.to_dict() for finding in test.findings]
+    return _stored(
+        name, test.version, bank=body["bank"], bank_version=test.bank_version, findings=findings
+    )
 
 
 def _expected() -> Container[str] | None:

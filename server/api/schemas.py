@@ -6,7 +6,7 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 
 from cat.chance import MOST_SEED
-from cat.design import LARGEST_ABILITY, Design, DesignSchema
+from cat.design import KEYS, LARGEST_ABILITY, Design
 from cat.errors import InputError, Problem
 from server.errors import Code
 from server.limits import LONGEST_EXAMINEE
@@ -31,6 +31,20 @@ def _optional_count(description: str, least: int, most: int | None = None) -> fi
 def _plain(text: str) -> None:
     if text != text.strip() or re.search(r"[\x00-\x1f\x7f]", text):
         raise ValidationError("Leave out control characters, and spaces at either end.")
+
+
+def _documented(key: fields.Raw) -> fields.Raw:
+    """A design key's description, less what is for flags and any default that is no value."""
+    about = {name: own for name, own in key.metadata.items() if own is not None}
+    about.pop("x-form", None)
+    return fields.Raw(metadata=about)
+
+
+# A key with no type in JSON takes a Python function, which no request can hold.
+DesignSchema = Schema.from_dict(
+    {name: _documented(key) for name, key in KEYS.items() if "type" in key.metadata},
+    name="DesignSchema",
+)
 
 
 class DesignField(fields.Nested):
@@ -89,9 +103,17 @@ class BankVersionSchema(Schema):
     version = fields.Integer(**_about("Counts from 1. It is also the reply's ETag."))
 
 
+class FindingSchema(Schema):
+    code = fields.String(**_about("Stable, where the wording may change."))
+    severity = fields.String(**_about("A warning if tests fall short of the design, else a note."))
+    message = fields.String(required=True)
+    remedy = fields.String(required=True)
+
+
 class TestVersionSchema(BankVersionSchema):
     bank = fields.String(required=True)
     bank_version = fields.Integer(required=True)
+    findings = fields.List(fields.Nested(FindingSchema), **_about("Of a quick check, worst first."))
 
 
 class OptionSchema(Schema):

@@ -42,7 +42,7 @@ class Ledger:
         self._bands = {band: tuple(map(float, band.split(":"))) for band in bands}
         self._changes: Counter[tuple[str, str]] = Counter()
 
-    def since(self, revision: int) -> Iterable[Row[Any]]:
+    def since(self, revision: int) -> Iterable[Any]:
         return self._connection.execute(_SINCE, {"of": self._test, "since": revision})
 
     def count(self, before: Record | None, after: Record | Row[Any]) -> None:
@@ -86,7 +86,8 @@ def lock_ledger(connection: Connection, test: str) -> Ledger | None:
 def caught_up(ledger: Ledger, edition: Edition, copy: Copy | None) -> Exposure:
     """The ledger's counts, as the engine needs them."""
     exposure, revision = copy or Copy(Exposure(edition.bank, edition.design), 0)
-    if revision < ledger.revision:
+    # Updating also closes the items of a band that sessions have left.
+    if revision < ledger.revision or edition.design.max_band_exposure < 1:
         rows = {band: row for row, band in enumerate(_bands_of(edition.design))}
         exposure.update(
             (rows[band], item, issued)

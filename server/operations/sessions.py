@@ -83,10 +83,14 @@ def submit_answer(store: Store, record: Record, position: int, answer: Answer) -
 
 def _left_out(edition: Edition, seen: set[str]) -> list[str]:
     """The items that a new session must do without, if it can."""
-    if edition.design.repeat_items:
+    bank, design = edition.bank, edition.design
+    left_out = sorted(item for item in seen if item in bank.index and not design.repeat_items)
+    if not left_out:
         return []
-    left_out = sorted(item for item in seen if item in edition.bank.index)
+    unseen = bank.usable.sum() - bank.usable[[bank.index[item] for item in left_out]].sum()
     try:
+        if unseen < design.min_items:
+            raise InputError(Problem(f"A test needs {design.min_items}, and {unseen} are left."))
         edition.engine.blueprint.opening(left_out)
     except InputError as error:
         message = f"{Code.too_few_unseen.meaning} Add items, or set `repeat_items` in the design."
@@ -97,7 +101,8 @@ def _left_out(edition: Edition, seen: set[str]) -> list[str]:
 def _scored(edition: Edition, item: str, answer: Answer) -> tuple[Any, int]:
     """The response as it is stored, and its score."""
     if answer.score is not None:
-        if not 0 <= answer.score <= (top := edition.top_score(item)):
+        top = edition.top_score(item)
+        if not 0 <= answer.score <= top:
             remedy = f"Give a whole number from 0 to {top}."
             raise InputError(Problem(f'This is not a score on item "{item}".', remedy, "score"))
         return None, answer.score

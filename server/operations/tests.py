@@ -1,9 +1,9 @@
 """Publishing a test: a design on one version of a bank."""
 
 from collections.abc import Container
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from cat.design import Design
 from cat.errors import InputError, Problem
@@ -14,6 +14,16 @@ from server.operations.ledger import open_bands
 from server.operations.store import Store
 from server.operations.versions import Version, add_version, newest
 from server.store.tables import bank_versions, test_versions
+from simulations.check import check
+from simulations.checks.finding import Finding
+
+_NEWEST = newest(test_versions, bindparam("name"))
+
+
+class Published(NamedTuple):
+    version: Version
+    bank_version: int
+    findings: tuple[Finding, ...]
 
 
 def publish_test(
@@ -23,11 +33,12 @@ def publish_test(
     design: Design,
     bank_version: int | None = None,
     expected: Container[str] | None = None,
-) -> tuple[Version, int]:
-    """Make this the test that new sessions get. Returns its version and that of its bank."""
+) -> Published:
+    """Make this the test that new sessions get. A design that cannot run is refused."""
     check_name(name)
     chosen = _choose_bank_version(store, name, bank, bank_version)
     check_deliverable(store.bank(chosen.id), design)
+    findings = check(store.bank(chosen.id), design, quick=True).findings
     content = {"bank_version_id": chosen.id, "design": design.to_dict()}
 
     def add(connection: Connection) -> Version:
@@ -35,12 +46,12 @@ def publish_test(
         open_bands(connection, name, design)
         return version
 
-    return store.database.write(add), chosen.version
+    return Published(store.database.write(add), chosen.version, findings)
 
 
 def find_test(store: Store, name: str) -> Row[Any]:
     """The newest version of a test."""
-    test = store.database.row(newest(test_versions, name)) if NAME.fullmatch(name) else None
+    test = store.database.row(_NEWEST, name=name) if NAME.fullmatch(name) else None
     if test is None:
         raise Refusal(Code.not_found, "There is no test of this name.")
     return test
@@ -53,7 +64,7 @@ def _choose_bank_version(store: Store, test: str, bank: str, wanted: int | None)
     if not versions:
         raise InputError(Problem(f'There is no bank "{bank}".', "Upload it first.", "bank"))
     if wanted is None:
-        current = store.database.row(newest(test_versions, test))
+        current = store.database.row(_NEWEST, name=test)
         in_use = current.bank_version_id if current else None
         return next((row for row in versions if row.id == in_use), versions[-1])
     for row in versions:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Container
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, Table, insert, select
+from sqlalchemy import BindParameter, Connection, Row, Select, Table, insert, select
 
 from server.errors import Code, Refusal
 
@@ -15,7 +15,7 @@ class Version(NamedTuple):
     created: bool
 
 
-def newest(table: Table, name: str) -> Select[Any]:
+def newest(table: Table, name: str | BindParameter[str]) -> Select[Any]:
     return select(table).where(table.c.name == name).order_by(table.c.version.desc()).limit(1)
 
 

@@ -18,6 +18,21 @@ QUIZ = "id,difficulty,prompt,option_a,option_b,key\n" + "".join(
 DESIGN = {"length": 5}
 
 
+def bank_text(testlets=False, pretest=False, sloped=False):
+    """A bank file of 60 items in three areas. Sloped ones are 2PL, 3PL and GPCM in turn."""
+    lines = [
+        "id,difficulty,step1,step2,model,discrimination,guessing,content,testlet,seconds,status"
+    ]
+    for k in range(60):
+        b, slope = (k * 37 % 60 - 30) / 12, 0.8 + k % 7 / 5
+        kinds = [f"{b},,,2pl,{slope},", f"{b},,,3pl,{slope},0.2", f",{b - 1},{b + 1},gpcm,{slope},"]
+        measures = kinds[k % 3] if sloped else f"{b},,,,,"
+        testlet = f"t{k // 6}" if testlets and k % 6 < 2 else ""
+        status = "pretest" if pretest and k % 10 == 0 else "active"
+        lines.append(f"q{k},{measures},{'abc'[k // 2 % 3]},{testlet},{30 + k * 7 % 60},{status}")
+    return "\n".join(lines)
+
+
 class Api:
     """Calls the application through Flask's test client."""
 
@@ -46,14 +61,15 @@ class Api:
 
 
 @contextmanager
-def serving_in_process(path, **environment):
+def serving_in_process(path, publish=True, **environment):
     folder = DataFolder.at(path)
     with closing(Database(folder.database)) as database:
         database.migrate()
         app = create_app(database, Settings.from_environment(folder, environment))
         api = Api(app, database, create_key(database, Role.ADMIN)[1])
-        assert api.upload("quiz", QUIZ).status_code == 201
-        assert api("PUT", "tests/quiz", {"bank": "quiz", "design": DESIGN}).status_code == 201
+        if publish:
+            assert api.upload("quiz", QUIZ).status_code == 201
+            assert api("PUT", "tests/quiz", {"bank": "quiz", "design": DESIGN}).status_code == 201
         yield api
 
 

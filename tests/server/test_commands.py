@@ -74,6 +74,12 @@ def test_publishing_again_makes_a_version_only_for_a_change(data, design, tmp_pa
     ]
 
 
+def test_publish_prints_the_findings(data, design, tmp_path):
+    (tmp_path / "bank.csv").write_text(QUIZ)
+    words = ("publish", tmp_path / "bank.csv", *design, "--name", "found", *data)
+    assert run(*words, "--json")["findings"][0]["message"] in run(*words)
+
+
 def test_publish_names_what_is_wrong(data, design, tmp_path):
     (tmp_path / "bad.csv").write_text("id,difficulty\na,hard\n")
     (tmp_path / "good.csv").write_text(QUIZ)
