@@ -20,8 +20,9 @@ from simulations.checks.writing import Batch, Plan, batches
 
 # Work is bounded by counts, never by the clock, so that a check is the same on any computer.
 _ANSWERS = 1_000_000  # The most in one trial.
-_SHADOW_ANSWERS = 4_000
+_GUESSED_ANSWERS = 80_000  # Items that can be guessed are much slower to simulate.
 _PYTHON_ANSWERS = 30_000
+_SHADOW_ANSWERS = 4_000
 _FEWEST_EXAMINEES = 20
 _LARGEST_ENLARGED = 50_000  # A larger bank is not tried again with more items.
 _QUICK = 10  # A quick check does this many times less.
@@ -71,7 +72,7 @@ def check(bank: Bank, design: Design | None = None, quick: bool = False) -> Chec
     reach = Reach(engine, design.see) if design.see else None
     plan, mended = reach.plan() if reach else Plan(), set[str]()
     if len(bank) <= _LARGEST_ENLARGED // thrift:
-        plan, mended = plan_supply(plain_trial, plan)
+        plan, mended = plan_supply(plain_trial, plan, rough=quick and not engine.pool.rasch)
     if reach and reach.mendable:
         mended.add(OUT_OF_REACH)
     findings = [
@@ -97,7 +98,8 @@ def check(bank: Bank, design: Design | None = None, quick: bool = False) -> Chec
 
 
 def _trial(engine: Engine, thrift: int) -> Trial:
-    answers = _PYTHON_ANSWERS if engine.rules.guided else _ANSWERS
+    answers = _GUESSED_ANSWERS if engine.bank.guessing.any() else _ANSWERS
+    answers = _PYTHON_ANSWERS if engine.rules.guided else answers
     answers = _SHADOW_ANSWERS if engine.design.constraints else answers
     longest = min(engine.design.max_items, len(engine.bank))
     return Trial(engine, max(min(answers // longest, BLOCK) // thrift, _FEWEST_EXAMINEES))

@@ -55,11 +55,6 @@ class Reach:
         """Whether more items like the bank's would bring the target within reach everywhere."""
         return bool(self._mendable[self._short].all())
 
-    @property
-    def mendable(self) -> bool:
-        """Whether more items like the bank's would bring the target within reach everywhere."""
-        return bool(self._mendable[self._short].all())
-
     def findings(self) -> Iterator[Finding]:
         if not self._short.any():
             return

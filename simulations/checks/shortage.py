@@ -37,6 +37,8 @@ def shortages(trial: Trial, leeway: float = 1.0) -> Iterator[Finding]:
             f"item is seen by {percent(trial.top_exposure)} of examinees."
         )
         yield Finding("cap_gives_way", "warning", message, "Raise the cap.")
+    if not area_names(design):
+        return
     given = np.maximum(areas.share * trial.uncapped.mean_length, areas.least)
     for name, own, taken in _by_area(trial, given):
         if own < (needed := least_items(taken, cap)):
