@@ -71,7 +71,7 @@ class Design:
 
     # Exposure
     max_exposure: float = number(
-        1.0, 0.001, 1, "The largest share of examinees that may see an item."
+        1.0, 0.001, 1, "The largest share of examinees that may see a scored item."
     )
     max_band_exposure: float = number(
         1.0, 0.001, 1, "The same, among the examinees in any one band of ability."

@@ -40,7 +40,7 @@ class Engine:
             return None
         from cat.blueprint.shadow import Shadow
 
-        return Shadow(self.blueprint, self.rules.horizon)
+        return Shadow(self.blueprint)
 
     def new_test(self, opening: Opening | None = None) -> Test:
         """Room for one test at a time."""

@@ -19,6 +19,11 @@ from cat.guide import Guide
 from cat.step.state import ASKING, NO_ITEM, STOP_REASONS, UNDECIDED
 from cat.step.step import ANSWER, BEGIN, drive
 
+_OVER = Problem("The test is over.", "Check `done` before each answer.")
+_STRANDED = Problem(
+    "No item is pending, because the design's own function has not returned.",
+    "Mend the function, and go on with Session.resume.",
+)
 _NOT_A_RECORD = Problem(
     "The items and scores are not the record of a test on this bank and design.",
     "List each item given once, in order, with a score for all but perhaps the last.",
@@ -76,7 +81,7 @@ class Session:
         with self._lock:  # The step trusts these checks, and lets other threads run.
             test = self._test
             if test.pending < 0:
-                raise InputError(Problem("The test is over.", "Check `done` before each answer."))
+                raise InputError(_OVER if test.pending == NO_ITEM else _STRANDED)
             if not (type(score) is int and 0 <= score <= 1):
                 score = self._checked_score(test.pending, score)
             drive(test, ANSWER, score)
@@ -169,12 +174,15 @@ class Session:
         engine = self._engine = engine_for(bank, design)
         self.bank, self.design, self.seed = bank, engine.design, checked_seed(seed)
         self.start: float = self.design.start if start is None else checked("start", start)
-        self._seen = seen if isinstance(seen, str) else tuple(seen)
+        if isinstance(seen, str) or not isinstance(seen, Iterable):
+            raise InputError(Problem("This is not a list.", "Give a list of ids.", "seen"))
+        self._seen = tuple(seen)
         self._test = engine.new_test(engine.blueprint.opening(self._seen) if self._seen else None)
         self._guide, self._lock = Guide(engine, self._test), threading.RLock()
         if self.design.capped:
             exposure = exposure or Exposure(bank, self.design)
-            if (exposure.engine.bank, exposure.engine.design) != (bank, self.design):
+            counted = isinstance(exposure, Exposure) and exposure.engine
+            if not counted or (counted.bank, counted.design) != (bank, self.design):
                 remedy = "Make it with the same two, as Exposure(bank, design)."
                 raise InputError(Problem("It counts another bank or design.", remedy, "exposure"))
             self._test.set(counts=exposure.counts)

@@ -1,8 +1,10 @@
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
 
+import raschcat as rc
 from docs.generate import PAGE, reference
 
 ROOT = Path(__file__).parent.parent
@@ -27,9 +29,15 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in text(PAGES[0])] == []
 
 
-@pytest.mark.parametrize("name", ["adaptive-tests.md", "checking.md", "simulation.md"])
+@pytest.mark.parametrize("name", ["adaptive-tests.md", "high-stakes.md", "checking.md", "simulation.md"])
 def test_python_examples_run(name, capsys):
     names = {}
     for example in re.findall(r"(?s)```python\n(.*?)```", text(ROOT / "docs" / name)):
         exec(example, names)
     assert capsys.readouterr().out
+
+
+def test_example_designs_are_valid():
+    examples = re.findall(r"(?s)```toml\n(.*?)```", text(ROOT / "docs/high-stakes.md"))
+    assert all(rc.Design(**tomllib.loads(example)) != rc.Design() for example in examples)
+    assert len(examples) >= 4

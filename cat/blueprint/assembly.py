@@ -61,14 +61,14 @@ class Assembly:
         )
 
     def some_test(self, allowed: Flags, design: Design) -> Flags:
-        """A test that meets every rule, and `min_items` as nearly as the bank's size allows."""
+        """A test that meets every rule. From too small a bank, it is as long as it can be."""
         programme, nothing = self.stacked(self.rules), np.zeros(len(allowed), bool)
-        test = programme.solve(0 * self.sizes, nothing, allowed, design.min_items, design.max_items)
-        shortest = design.min_items if design.constraints else 1
-        if test is None and not design.constraints:
-            test = programme.solve(self.sizes, nothing, allowed, shortest, design.min_items)
+        shortest, longest, worth = design.min_items, design.max_items, 0 * self.sizes
+        if self.sizes[allowed].sum() < shortest and not design.constraints:
+            shortest, longest, worth = 1, shortest, self.sizes
+        test = programme.solve(worth, nothing, allowed, shortest, longest)
         if test is None:
-            raise InputError(self._conflict(allowed, shortest, design.max_items))
+            raise InputError(self._conflict(allowed, shortest, longest))
         return test
 
     def _conflict(self, allowed: Flags, shortest: int, longest: int) -> Problem:

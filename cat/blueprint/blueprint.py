@@ -38,8 +38,6 @@ class Blueprint:
 
     def opening(self, seen: Iterable[str] = ()) -> Opening:
         """The start of a test without these items, or `InputError` if there can be no such test."""
-        if isinstance(seen, str):
-            raise InputError(Problem("This is one id.", "Give a list of ids.", "seen"))
         rows = () if self.design.repeat_items else map(self.bank.index.get, map(str, seen))
         return self._opening(frozenset(row for row in rows if row is not None))
 

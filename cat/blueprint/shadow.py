@@ -1,5 +1,6 @@
 """The shadow test: plan a whole test that meets every constraint, and give its best item."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,7 +12,8 @@ from cat.step.pool import information_of
 
 # A plan stands until the aim has moved by this many SEEs. Information is flat near its peak, so
 # planning sooner gains next to nothing.
-_DRIFT = 0.75
+_DRIFT = 0.4
+_MARGIN = 1.4  # Plans are this much longer than the best case, or they spend a maximum too soon.
 _LOOK_ON = 5  # How many items further to plan once a test outlasts its plan.
 
 
@@ -23,9 +25,12 @@ class Plan(NamedTuple):
 class Shadow:
     """Makes plans for one bank and design. Sets of units are flags, in the assembly's order."""
 
-    def __init__(self, blueprint: Blueprint, horizon: int) -> None:
-        self.assembly, self._horizon = blueprint.assembly, horizon
-        self._pool, self._design = blueprint.pool, blueprint.design
+    def __init__(self, blueprint: Blueprint) -> None:
+        self.assembly, self._pool, design = blueprint.assembly, blueprint.pool, blueprint.design
+        self._design, self._horizon = design, design.max_items
+        if design.see is not None:
+            typical = np.median(self._pool.peak[blueprint.scored[: self._pool.size]])
+            self._horizon = max(math.ceil(_MARGIN / (design.see**2 * typical)), design.min_items)
         self.programme = self.assembly.stacked(self.assembly.rules)
         # Tests begin alike, and a resumed test plans again what it planned before.
         self._solve = lru_cache(maxsize=4096)(self._solve_packed)

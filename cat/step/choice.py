@@ -6,9 +6,11 @@ from cat.chance import RANK, TRIAL, TRIAL_PLACE, draw, uniform
 from cat.compiled import inline, routine
 from cat.step import bits
 from cat.step.content import has_room, shortfall, urgency
-from cat.step.lookahead import can_complete
+from cat.step.lookahead import can_complete, keeps_balance
 from cat.step.selectors import best_of
 from cat.step.state import IN_PYTHON, NO_ITEM, TIE_MARGIN, Test
+
+_IN_TURN, _IN_BALANCE, _ANY = range(3)
 
 
 @routine
@@ -21,15 +23,24 @@ def choose(test: Test) -> int:
     rules = test.rules
     short = shortfall(rules.areas, test.area_count)
     must_go_on = short > 0 or test.count < test.opening.least_length or not rules.areas.has_shares
-    for in_turn in (True, False):
+    for rung in range(_IN_TURN, _ANY + 1):
+        if (rung == _IN_BALANCE and not rules.units.tangled) or (rung == _ANY and not must_go_on):
+            continue
         for capped in (True, False):
-            if (in_turn or must_go_on) and (rules.capped or not capped):
-                _gather(test, short, in_turn, capped)
-                lead = _sift(test) if rules.selector == IN_PYTHON else _pick(test)
+            if rules.capped or not capped:
+                _gather(test, short, rung == _IN_TURN, capped)
+                lead = _sift(test, rung) if rules.selector == IN_PYTHON else _pick(test, rung)
                 if lead != NO_ITEM:
                     test.relaxed += rules.capped and not capped
                     return lead
     return NO_ITEM
+
+
+@inline
+def _admissible(test: Test, lead: int, rung: int) -> bool:
+    if not test.rules.units.tangled:
+        return True
+    return (rung == _ANY or keeps_balance(test, lead)) and can_complete(test, lead)
 
 
 @routine
@@ -53,7 +64,7 @@ def _gather(test: Test, short: int, in_turn: bool, capped: bool) -> None:
 
 
 @routine
-def _pick(test: Test) -> int:
+def _pick(test: Test, rung: int) -> int:
     """One of the best `randomesque` candidates, each as likely as another."""
     rules = test.rules
     luck = uniform(test.seed, RANK, test.count) * rules.randomesque
@@ -65,19 +76,19 @@ def _pick(test: Test) -> int:
             return int(test.shortlist[int(luck % 1 * found)]) if found else NO_ITEM
         bits.remove(test.candidates, lead)
         test.attempt += 1
-        if not rules.units.tangled or can_complete(test, lead):
+        if _admissible(test, lead, rung):
             test.shortlist[found] = lead
             found += 1
     return int(test.shortlist[found - 1])
 
 
 @routine
-def _sift(test: Test) -> int:
+def _sift(test: Test, rung: int) -> int:
     """Keep only the candidates that may really be given, and return one of them."""
     size, kept = test.pool.size, NO_ITEM
     lead = bits.first_from(test.candidates, 0, size)
     while lead < size:
-        if not test.rules.units.tangled or can_complete(test, lead):
+        if _admissible(test, lead, rung):
             kept = lead
         else:
             bits.remove(test.candidates, lead)
@@ -95,10 +106,11 @@ def choose_pretest(test: Test) -> int:
     place = done + uniform(test.seed, TRIAL_PLACE, done)
     if int(place * rules.pretest_span / rules.pretest_items) > test.count:
         return NO_ITEM
-    for size in range(bits.count_between(test.trials, 0, test.pool.slots), 0, -1):
+    bits.copy(test.trials, test.candidates, test.pool.words)
+    for size in range(bits.count_between(test.candidates, 0, test.pool.slots), 0, -1):
         luck = uniform(draw(test.seed, TRIAL, done), TRIAL, size)
-        lead = bits.nth_from(test.trials, 0, int(luck * size))
-        bits.remove(test.trials, lead)
+        lead = bits.nth_from(test.candidates, 0, int(luck * size))
+        bits.remove(test.candidates, lead)
         members = units.first_member[lead + 1] - units.first_member[lead]
         if done + members <= rules.pretest_items and not _threatens(test, lead):
             return lead

@@ -30,24 +30,25 @@ def forget(test: Test, anchor: float) -> None:
 @inline
 def add_answer(test: Test, slot: int, score: int) -> None:
     pool = test.pool
-    top, slope = pool.top[slot], pool.slope[slot]
     test.slots[test.count] = slot
     test.scores[test.count] = score
     test.count += 1
-    test.raw_score += slope * score
-    test.top_score += slope * top
-    test.widest = max(test.widest, slope * top)
-    test.extreme = min(test.raw_score, test.top_score - test.raw_score) < 1e-6
+    slope = top = 1.0
     if pool.simple[slot]:
         test.simple_easiness[test.simple_count] = pool.easiness[slot]
         test.simple_count += 1
     else:
+        slope, top = pool.slope[slot], float(pool.top[slot])
         test.other_slots[test.other_count] = slot
         test.other_count += 1
         test.least_slope = min(test.least_slope, slope)
         if pool.guessing[slot]:
             test.has_guessing = True
             test.guessable_score += slope * score
+    test.raw_score += slope * score
+    test.top_score += slope * top
+    test.widest = max(test.widest, slope * top)
+    test.extreme = min(test.raw_score, test.top_score - test.raw_score) < 1e-6
 
 
 @inline
@@ -61,16 +62,16 @@ def add_cumulants(test: Test, slot: int) -> None:
     test.expected, test.information, test.third, test.fourth = _plus(sums, own)
 
 
-@routine
+@inline
 def move_anchor(test: Test, ability: float) -> None:
     """Sum the cumulants of every answered item at this ability."""
     test.anchor, test.rise, test.fall = point(ability)
-    pool, at, easiness = test.pool, _anchor(test), test.simple_easiness
+    at, easiness = _anchor(test), test.simple_easiness
     sums = 0.0, 0.0, 0.0, 0.0
     for index in range(in_whole_lanes(test.simple_count)):
         sums = _plus(sums, simple_cumulants(at[1] * easiness[index]))
     for index in range(test.other_count):
-        sums = _plus(sums, cumulants(pool, test.other_slots[index], at))
+        sums = _plus(sums, cumulants(test.pool, test.other_slots[index], at))
     test.expected, test.information, test.third, test.fourth = sums
 
 

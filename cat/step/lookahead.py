@@ -9,7 +9,7 @@ from cat.arrays import Words
 from cat.compiled import inline, routine
 from cat.step import bits
 from cat.step.content import shortfall
-from cat.step.state import Test, Units
+from cat.step.state import TIE_MARGIN, Test, Units
 
 
 @inline
@@ -43,6 +43,28 @@ def can_complete(test: Test, lead: int) -> bool:
             _draft(test, other)
         other = bits.first_from(test.draft_free, other + 1, pool.size)
     return True
+
+
+@routine
+def keeps_balance(test: Test, lead: int) -> bool:
+    """Whether a unit leaves every area nearer to its share than the most it adds to any one.
+
+    A unit that narrows the widest gap passes too, so that balance can be regained.
+    """
+    areas, length, largest = test.rules.areas, test.count, 0
+    if not areas.has_shares:
+        return True
+    for area in range(areas.count):
+        test.draft_count[area] = 0
+    _count(test, lead, 1)
+    for area in range(areas.count):
+        length, largest = length + test.draft_count[area], max(largest, test.draft_count[area])
+    before = after = 0.0
+    for area in range(areas.count):
+        have, share = test.area_count[area], areas.share[area]
+        before = max(before, abs(have - share * test.count))
+        after = max(after, abs(have + test.draft_count[area] - share * length))
+    return after < max(largest, before) - TIE_MARGIN
 
 
 @inline

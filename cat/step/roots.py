@@ -2,7 +2,7 @@
 
 import math
 
-from cat.compiled import inline, routine
+from cat.compiled import inline
 from cat.step.likelihood import move_anchor
 from cat.step.state import Test
 
@@ -27,7 +27,7 @@ def solve(test: Test, target: float, mean: float, precision: float) -> tuple[flo
     return test.anchor + offset, test.information + offset * (test.third + offset * test.fourth / 2)
 
 
-@routine
+@inline
 def _offset_of_root(test: Test, target: float, mean: float, precision: float) -> float:
     """Move the anchor close to the root, and return how far beyond it the root lies.
 

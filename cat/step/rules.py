@@ -8,10 +8,11 @@ import numpy as np
 from cat.blueprint.areas import areas_of
 from cat.blueprint.blueprint import Blueprint
 from cat.design import CLASSIFIERS, ESTIMATORS, SELECTORS, Design
+from cat.errors import InputError, Problem
 from cat.step.posterior import lay_prior
 from cat.step.state import IN_PYTHON, LENGTH, MAX_INFO, MAX_ITEMS, Pool, Rules
 
-_SCORED_PER_PRETEST = 4  # Pretest items fall among at least this many scored items each.
+_SCORED_PER_PRETEST = 4  # Where a classifier may stop a test at any length.
 
 
 def estimation_rules(pool: Pool, design: Design, easing: float = 0.0) -> Rules:
@@ -31,10 +32,7 @@ def estimation_rules(pool: Pool, design: Design, easing: float = 0.0) -> Rules:
 def rules_of(blueprint: Blueprint) -> Rules:
     pool, design = blueprint.pool, blueprint.design
     peak = pool.peak[blueprint.scored[: pool.size]]
-    log_odds = math.log(design.success_probability / (1 - design.success_probability))
-    rules = estimation_rules(
-        pool, design, log_odds / float(np.median(pool.slope[blueprint.scored]))
-    )
+    rules = estimation_rules(pool, design, _easing(blueprint))
     horizon = _earliest_end(design, peak.max())
     areas = blueprint.areas
     if design.constraints:  # The shadow test sees to the areas too.
@@ -48,9 +46,7 @@ def rules_of(blueprint: Blueprint) -> Rules:
         areas=areas,
         horizon=horizon,
         pretest_items=design.pretest_items,
-        pretest_span=min(
-            max(horizon, _SCORED_PER_PRETEST * design.pretest_items), design.max_items
-        ),
+        pretest_span=_pretest_span(blueprint, horizon),
         see=design.see or 0.0,
         min_items=design.min_items,
         max_items=design.max_items,
@@ -73,6 +69,27 @@ def rules_of(blueprint: Blueprint) -> Rules:
         1,
     ) and not (rules.guided or rules.capped or rules.pretest_items or rules.units.tangled)
     return rules
+
+
+def _easing(blueprint: Blueprint) -> float:
+    """How far below the ability to aim, for the bank's median item to be as easy as is asked."""
+    pool, wanted = blueprint.pool, blueprint.design.success_probability
+    if wanted == 0.5:
+        return 0.0
+    slope, guessing = (np.median(own[blueprint.scored]) for own in (pool.slope, pool.guessing))
+    if wanted < guessing + 0.05:
+        message = f"Guessing alone succeeds {guessing:.0%} of the time on this bank."
+        raise InputError(Problem(message, "Ask for clearly more.", "success_probability"))
+    peak = math.log((1 + math.sqrt(1 + 8 * guessing)) / 2)  # Where such an item informs most.
+    return float((math.log((wanted - guessing) / (1 - wanted)) - peak) / slope)
+
+
+def _pretest_span(blueprint: Blueprint, horizon: int) -> int:
+    """Pretest items fall among this many scored ones, which ends before a last testlet begins."""
+    design, lead = blueprint.design, blueprint.units.lead
+    if design.cuts:
+        horizon = min(max(horizon, _SCORED_PER_PRETEST * design.pretest_items), design.max_items)
+    return max(horizon - int(np.bincount(lead[blueprint.scored]).max()) + 1, 1)
 
 
 def _earliest_end(design: Design, most_information: float) -> int:

@@ -219,7 +219,7 @@ class Test(Struct):
     attempt: int  # Counts the searches for one choice, so that each breaks its ties afresh.
     area_count: Ints
     loose_left: Ints
-    reserve: Indices
+    reserve: Indices  # Units known to complete the test: under a shadow test, the rest of its plan.
     reserve_count: int
     band: int  # The row of `counts` for the current estimate.
     relaxed: int  # How often the exposure cap has had to give way.

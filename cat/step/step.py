@@ -60,7 +60,7 @@ def begin(test: Test) -> bool:
         if test.queued == position or test.given[position] != slot:
             return False
         if position < test.recorded_scores:
-            _take(test, test.record_scores[position])
+            _take(test, slot, test.record_scores[position])
     if test.rules.capped and test.recorded_items:
         test.band = band_of(test.counts, test.ability)
     elif test.rules.capped:
@@ -72,7 +72,7 @@ def begin(test: Test) -> bool:
 @inline
 def advance(test: Test, score: int) -> None:
     """Take the pending item's score, re-estimate, and then stop or choose the next item."""
-    _take(test, score)
+    _take(test, test.pending, score)
     if test.band:
         follow_estimate(test)
     _carry_on(test)
@@ -97,8 +97,7 @@ def _reset(test: Test) -> None:
 
 
 @inline
-def _take(test: Test, score: int) -> None:
-    slot = test.given[test.position]
+def _take(test: Test, slot: int, score: int) -> None:
     test.given_scores[test.position] = score
     test.position += 1
     if not test.pool.pretest[slot]:

@@ -54,3 +54,11 @@ def assert_kept(session, seen=()):
         for area in "abc":
             due = design.content.get(area, 0) * (design.length or len(scored))
             assert math.floor(due + 1e-9) <= counts[area] <= math.ceil(due - 1e-9)
+    elif design.content and design.min_items == 1:
+        sizes = Counter(
+            pair for pair in zip(testlet, bank.column("content"), strict=True) if pair[0]
+        )
+        for area in "abc":
+            assert abs(counts[area] - design.content.get(area, 0) * len(scored)) < max(
+                sizes.values()
+            )

@@ -170,3 +170,30 @@ def test_pretest_items_change_nothing_and_are_spread_evenly():
     )
     assert len(places) >= 32
     assert max(places.values()) < 0.25 * 300
+
+
+def test_testlets_that_span_areas_are_chosen_to_keep_the_shares():
+    areas = np.random.default_rng(1).choice(list("abc"), 600).tolist()
+    bank = AREAS.replace(columns={"content": areas, "testlet": [str(k // 5) for k in range(600)]})
+    run = rc.simulate(bank, rc.Design(see=0.45, content="a=.6,b=.3,c=.1"), 100, seed=1)
+    assert (run.stop_reason == "precision").mean() > 0.9
+    for k in range(100):
+        assert_kept(run.session(k))
+
+
+def test_a_length_that_testlets_cannot_make_is_refused():
+    bank = AREAS.replace(columns={"testlet": [str(k // 4) for k in range(600)]})
+    with pytest.raises(rc.InputError, match="No test of 10 items in whole testlets"):
+        rc.Session(bank, rc.Design(length=10))
+
+
+def test_pretest_items_all_find_a_place_between_testlets_and_resume_alike():
+    testlets = [str(k // 5) for k in range(560)] + [""] * 20 + [f"p{k // 4}" for k in range(20)]
+    bank = AREAS.replace(columns={"testlet": testlets}, status=["active"] * 560 + ["pretest"] * 40)
+    design = rc.Design(length=20, pretest_items=5)
+    for seed in range(30):
+        whole = take(rc.Session(bank, design, seed), cycle([0, 1]))
+        assert len(whole.items) == 25
+        for k in range(1, 25):
+            record = {"items": whole.items[:k], "scores": whole.scores[:k]}
+            assert rc.Session.resume(bank, design, seed=seed, **record).item == whole.items[k]

@@ -107,3 +107,12 @@ def test_a_python_selector_must_return_a_candidate():
 def test_text_cannot_name_a_function(key):
     with pytest.raises(rc.InputError):
         rc.Design.from_dict({key: "os.system"})
+
+
+@pytest.mark.parametrize("chance", [0.6, 0.8])
+def test_the_chance_of_success_allows_for_guessing(chance):
+    bank = BANK.replace(discrimination=np.full(401, 1.4), guessing=np.full(401, 0.25))
+    run = rc.simulate(bank, rc.Design(length=60, success_probability=chance), n=60, seed=1)
+    assert np.mean([run.session(k).scores[20:] for k in range(60)]) == pytest.approx(
+        chance, abs=0.03
+    )

@@ -98,3 +98,8 @@ def test_a_resumed_test_goes_on_as_the_original_does(answers, stop):
 def test_a_constraint_that_cannot_be_met_is_refused_by_name(rule, message):
     with pytest.raises(rc.InputError, match=message):
         rc.Session(BANK, rc.Design(length=10, constraints=[*RULES, rule]))
+
+
+def test_a_test_of_variable_length_does_not_spend_its_budget_too_soon():
+    design = rc.Design(see=0.4, constraints=[{"sum": "seconds", "max": 1600}])
+    assert (rc.simulate(BANK, design, n=20, seed=1).stop_reason == "precision").mean() >= 0.9
