@@ -155,3 +155,14 @@ def test_the_openapi_document_describes_designs(api):
         validator.validate(json.loads(json.dumps(rc.Design(**design).to_dict())))
     for wrong in ({"max_exposure": 2}, {"cut": {}}, {"grades": [1]}, {"content": {"a": "b"}}):
         assert not validator.is_valid(wrong)
+
+
+def test_a_capped_shadow_test_keeps_both_its_cap_and_its_constraints(api):
+    bank = parse_bank(bank_text().encode(), "bank")
+    publish(api, bank_text(), length=8, constraints=SHADOW, max_exposure=0.3)
+    tests = [take(api, api.start(name, "own")) for name in "abc"]
+    assert len({item for items in tests for item in items}) == 3 * 8
+    for items in tests:
+        given = [bank.index[item] for item in items]
+        assert sum(bank.column("content")[row] == "a" for row in given) >= 3
+        assert sum(int(bank.column("seconds")[row]) for row in given) <= 450
