@@ -5,7 +5,7 @@ from typing import NamedTuple
 from flask import current_app, request
 
 from server.errors import Code, Refusal
-from server.operations.keys import Role, role_of
+from server.operations.keys import Role, key_of
 from server.operations.records import Record, find_session, session_of
 from server.operations.store import Store
 from server.settings import Settings
@@ -28,6 +28,7 @@ class Caller(NamedTuple):
     store: Store
     settings: Settings
     session: Record | None
+    key_id: int | None = None
 
     @property
     def trusted(self) -> bool:
@@ -44,12 +45,13 @@ def authorise(access: Access, session_id: str | None) -> Caller:
     if scheme.lower() != "bearer":
         raise Refusal(Code.unauthorized, f'Send "Authorization: Bearer …" with {access}.')
     secret = secret.strip()
+    key = None
     if session := session_of(store.database, secret):
         allowed = access.token and session.id == session_id
-    elif role := role_of(store.database, secret):
-        allowed = role in (access.role, Role.ADMIN)
+    elif key := key_of(store.database, secret):
+        allowed = key.role in (access.role, Role.ADMIN)
     else:
         raise Refusal(Code.unauthorized)
     if not allowed:
         raise Refusal(Code.forbidden, f"This needs {access}.")
-    return Caller(store, settings, session)
+    return Caller(store, settings, session, key.id if key else None)

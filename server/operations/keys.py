@@ -20,7 +20,7 @@ TOKEN_PREFIX = "rct_"
 ENVIRONMENT_KEY = "RASCHCAT_ADMIN_KEY"
 
 _IN_FORCE = api_keys.c.revoked_at.is_(None)
-_ROLE = select(api_keys.c.role).where(api_keys.c.digest == bindparam("digest"), _IN_FORCE)
+_KEY = select(*api_keys.c["id", "role"]).where(api_keys.c.digest == bindparam("digest"), _IN_FORCE)
 
 
 class Role(StrEnum):
@@ -40,10 +40,9 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def role_of(database: Database, secret: str) -> Role | None:
-    """The role of a key that is in force. It is never cached, so a revocation holds at once."""
-    key = database.row(_ROLE, digest=digest_of(secret))
-    return None if key is None else Role(key.role)
+def key_of(database: Database, secret: str) -> Row[Any] | None:
+    """The id and role of a key in force. It is never cached, so a revocation holds at once."""
+    return database.row(_KEY, digest=digest_of(secret))
 
 
 def create_key(database: Database, role: Role, name: str = "") -> tuple[int, str]:

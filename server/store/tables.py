@@ -40,6 +40,18 @@ api_keys = Table(
     Column("revoked_at", Double),
 )
 
+audit_events = Table(
+    "audit_events",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("key_id", ForeignKey("api_keys.id")),
+    Column("action", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("details", JSON, nullable=False),
+    Index(None, "subject", "id"),
+)
+
 # An item as one row of a bank file, under the digest of that row, so that versions share it.
 item_records = Table(
     "item_records",
