@@ -23,7 +23,7 @@ from cat.exposure import Exposure
 from cat.session import Session
 from server.app import create_app
 from server.folder import read_line
-from server.operations.keys import ENVIRONMENT_KEY, ensure_admin_key, list_keys, role_of
+from server.operations.keys import ENVIRONMENT_KEY, ensure_admin_key, key_of, list_keys
 from server.settings import Settings
 from server.store.database import Database
 from simulations.check import check
@@ -76,7 +76,7 @@ def _prepare_store(settings: Settings, say: Callable[[str], None]) -> None:
         database.migrate()
         ensure_admin_key(database, settings)
         say(f"Data folder: {folder.path}")
-        if role_of(database, read_line(folder.admin_key) or ""):
+        if key_of(database, read_line(folder.admin_key) or ""):
             say(f"Admin key: in {folder.admin_key}")
         for key in list_keys(database):
             if key.name == ENVIRONMENT_KEY and not (key.revoked_at or settings.admin_key):

@@ -4,7 +4,7 @@ import pytest
 
 from cat.errors import InputError
 from server.folder import DataFolder
-from server.operations.keys import Role, create_key, ensure_admin_key, revoke_key, role_of
+from server.operations.keys import Role, create_key, ensure_admin_key, key_of, revoke_key
 from server.settings import Settings
 from tests.server.support import refusal
 
@@ -71,7 +71,8 @@ def test_changing_the_admin_key_in_the_environment_revokes_the_old_one(api, tmp_
 
     for key in ("first", "first", "second"):
         start_with(key)
-    assert [role_of(api.database, key) for key in ("first", "second")] == [None, Role.ADMIN]
+    assert key_of(api.database, "first") is None
+    assert key_of(api.database, "second").role == Role.ADMIN
     with pytest.raises(InputError, match="revoked"):
         start_with("first")
 
