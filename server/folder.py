@@ -62,11 +62,12 @@ class DataFolder:
     def _lock(self) -> FileLock:
         return FileLock(self.path / "server.lock", mode=0o600)
 
-    def create(self) -> None:
-        """Make the folder and an empty database, for their owner alone, if they are not there."""
+    def create(self, database: bool = True) -> None:
+        """Make the folder and any empty database, for their owner alone, if they are not there."""
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.database.touch(mode=0o600)
+            if database:
+                self.database.touch(mode=0o600)
         except OSError as error:
             message = f"This cannot be the data folder: {error.strerror}."
             remedy = "Give --data a folder that you can write to."

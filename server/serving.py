@@ -71,8 +71,8 @@ def serve(
 
 def _prepare_store(settings: Settings, say: Callable[[str], None]) -> None:
     folder = settings.folder
-    folder.create()
-    with closing(Database(folder.database)) as database:
+    folder.create(database=not settings.database_url)
+    with closing(Database(settings.database)) as database:
         database.migrate()
         ensure_admin_key(database, settings)
         say(f"Data folder: {folder.path}")
@@ -86,7 +86,7 @@ def _prepare_store(settings: Settings, say: Callable[[str], None]) -> None:
 def _start_worker(settings: Settings) -> Flask:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     _warm_engine()
-    app = create_app(Database(settings.folder.database), settings)
+    app = create_app(Database(settings.database), settings)
     # A full collection would otherwise walk all of Numba's objects while examinees wait.
     gc.freeze()
     return app

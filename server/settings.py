@@ -3,10 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
+
+from sqlalchemy import URL
 
 from cat.errors import Problem, refuse
 from server.folder import DataFolder
+from server.store import postgres
 
 CREDENTIAL = re.compile(r"[!-~]+")
 _ORIGIN = r"https?://[A-Za-z0-9._:\[\]-]+"
@@ -18,12 +22,19 @@ class Settings:
     admin_key: str = field(default="", repr=False)
     public_url: str = ""
     cors_origins: frozenset[str] = frozenset()
+    database_url: URL | None = field(default=None, repr=False)
+
+    @property
+    def database(self) -> Path | URL:
+        return self.database_url or self.folder.database
 
     @classmethod
     def from_environment(cls, folder: DataFolder, environment: Mapping[str, str]) -> Self:
         origins = environment.get("RASCHCAT_CORS_ORIGINS", "").lower().replace(",", " ").split()
+        database = environment.get(postgres.VARIABLE, "").strip()
         settings = cls(
             folder,
+            database_url=postgres.parse_url(database) if database else None,
             admin_key=environment.get("RASCHCAT_ADMIN_KEY", "").strip(),
             public_url=environment.get("RASCHCAT_PUBLIC_URL", "").strip().rstrip("/"),
             cors_origins=frozenset(origin.rstrip("/") for origin in origins),
@@ -31,7 +42,7 @@ class Settings:
         refuse(settings._problems())
         refuse(
             Problem("The server keeps everything in its data folder.", "Unset this.", name)
-            for name in ("RASCHCAT_DATABASE_URL", "RASCHCAT_REDIS_URL")
+            for name in ("RASCHCAT_REDIS_URL",)
             if environment.get(name)
         )
         return settings

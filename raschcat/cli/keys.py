@@ -1,25 +1,20 @@
 """`raschcat keys`."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from cat.errors import InputError, Problem
 from raschcat.cli.output import json_option, print_json, print_table, say
 from raschcat.cli.serve import data_option
-
-if TYPE_CHECKING:
-    from server.store.database import Database
+from raschcat.cli.store import open_database
 
 
 @click.group()
 def keys() -> None:
     """Create, list and revoke a server's API keys.
 
-    These work on the data folder, whether or not the server is running, and need no key.
+    These work on the database, in the data folder or at RASCHCAT_DATABASE_URL, whether or not the
+    server is running. They need no key.
     """
 
 
@@ -37,7 +32,7 @@ def create(role: str, name: str, data: Path | None, as_json: bool) -> None:
     """Make a key and print it, this once."""
     from server.operations.keys import Role, create_key
 
-    with _database(data) as database:
+    with open_database(data) as database:
         key_id, secret = create_key(database, Role(role), name)
     if as_json:
         print_json({"id": key_id, "name": name, "role": role, "key": secret})
@@ -54,7 +49,7 @@ def list_(data: Path | None, as_json: bool) -> None:
     from server.operations.keys import list_keys
     from server.times import rfc3339
 
-    with _database(data) as database:
+    with open_database(data) as database:
         rows = [
             (key.id, key.name, key.role, rfc3339(key.created_at), rfc3339(key.revoked_at))
             for key in list_keys(database)
@@ -74,23 +69,9 @@ def revoke(key_id: int, data: Path | None, as_json: bool) -> None:
     """Stop a key from working, at once."""
     from server.operations.keys import revoke_key
 
-    with _database(data) as database:
+    with open_database(data) as database:
         revoke_key(database, key_id)
     if as_json:
         print_json({"id": key_id, "revoked": True})
     else:
         click.echo(f"Key {key_id} is revoked.")
-
-
-@contextmanager
-def _database(data: Path | None) -> Iterator["Database"]:
-    from server.folder import DataFolder
-    from server.store.database import Database
-
-    folder = DataFolder.at(data)
-    if not folder.database.exists():
-        remedy = "Run `raschcat serve` once, or give the --data that it uses."
-        raise InputError(Problem("There is no server's database here.", remedy), str(folder.path))
-    with closing(Database(folder.database)) as database:
-        database.migrate()
-        yield database

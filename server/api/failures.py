@@ -4,7 +4,8 @@ from dataclasses import asdict
 from typing import Any
 
 from flask import Flask, Response, current_app, jsonify
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DataError, OperationalError
+from sqlalchemy.exc import TimeoutError as NoFreeConnection
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from cat.errors import InputError
@@ -20,6 +21,8 @@ def handle_failures(app: Flask) -> None:
     app.register_error_handler(Refusal, _refused)
     app.register_error_handler(InputError, _invalid)
     app.register_error_handler(OperationalError, _unavailable)
+    app.register_error_handler(NoFreeConnection, _unavailable)
+    app.register_error_handler(DataError, _unstorable)
     app.register_error_handler(HTTPException, _raised_by_flask)
 
 
@@ -38,8 +41,13 @@ def _invalid(error: InputError) -> Response:
     return _refused(Refusal(Code.invalid_input, str(error), error.problems))
 
 
-def _unavailable(error: OperationalError) -> Response:
-    current_app.logger.error("The database is unavailable: %s", error.orig)
+def _unstorable(_: DataError) -> Response:
+    message = "A number is too large for the database, or a text holds a NUL character."
+    return _refused(Refusal(Code.invalid_input, message))
+
+
+def _unavailable(error: OperationalError | NoFreeConnection) -> Response:
+    current_app.logger.error("The database is unavailable: %s", getattr(error, "orig", error))
     response = _refused(Refusal(Code.unavailable))
     response.headers["Retry-After"] = "1"
     return response

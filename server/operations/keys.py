@@ -13,6 +13,7 @@ from cat.errors import InputError, Problem
 from server.folder import write_line
 from server.settings import Settings
 from server.store.database import Database
+from server.store.postgres import lock_table
 from server.store.tables import api_keys
 
 KEY_PREFIX = "rck_"
@@ -80,6 +81,7 @@ def ensure_admin_key(database: Database, settings: Settings) -> None:
             raise InputError(Problem(message, "Set a new one.", ENVIRONMENT_KEY))
 
     def generate(connection: Connection) -> None:
+        lock_table(connection, api_keys)
         admins = select(api_keys).where(api_keys.c.role == Role.ADMIN, _IN_FORCE)
         if connection.execute(admins).first() is None:
             secret = new_secret(KEY_PREFIX)

@@ -18,6 +18,7 @@ from cat.design import Design
 from cat.exposure import Exposure
 from server.operations.editions import Edition
 from server.operations.records import Record
+from server.store.postgres import lock_table
 from server.store.tables import exposure_counts, ledgers, sessions
 
 _OF_TEST = ledgers.c.test == bindparam("of")
@@ -103,6 +104,8 @@ def open_bands(connection: Connection, test: str, design: Design) -> None:
         return
     row = connection.execute(_LOCK, {"of": test}).first()
     if row is None:
+        # Until now writers have had no row to lock, and one at work would escape the count.
+        lock_table(connection, ledgers)
         first = insert(ledgers).values(test=test, revision=0, bands=[])
         row = connection.execute(first.returning(ledgers)).one()
     if new := [band for band in _bands_of(design) if band not in row.bands]:

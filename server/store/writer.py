@@ -15,6 +15,10 @@ from typing import Any, NamedTuple, TypeVar
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError, OperationalError
 
+from server.store.postgres import is_conflict
+
+MOST_TRIES = 8
+
 T = TypeVar("T")
 R = TypeVar("R")
 Apply = Callable[[Connection, Sequence[R]], Sequence[T]]
@@ -70,7 +74,7 @@ class Writer:
             if None in taken:
                 return
 
-    def _commit(self, writes: list[Write], again: bool = False) -> None:
+    def _commit(self, writes: list[Write], tries: int = 1) -> None:
         groups: defaultdict[Apply[Any, Any], list[Write]] = defaultdict(list)
         for write in writes:
             groups[write.apply].append(write)
@@ -84,11 +88,12 @@ class Writer:
             for forget in self._on_rollback:
                 forget()
             # A write that lost a race to a constraint sees the winner's row when it runs again.
-            lost_race = isinstance(error, IntegrityError) and not again
+            raced = isinstance(error, IntegrityError) or is_conflict(error)
+            lost_race = raced and tries < MOST_TRIES
             one_at_fault = len(writes) > 1 and not isinstance(error, OperationalError)
             for write in writes:
                 if lost_race or one_at_fault:
-                    self._commit([write], again=True)
+                    self._commit([write], tries + 1)
                 else:
                     write.outcome.set_exception(error)
         else:

@@ -10,6 +10,7 @@ from server.folder import DataFolder
 from server.operations.keys import Role, create_key
 from server.settings import Settings
 from server.store.database import Database
+from server.store.tables import metadata
 
 # The right option is always B.
 QUIZ = "id,difficulty,prompt,option_a,option_b,key\n" + "".join(
@@ -57,15 +58,19 @@ class Api:
 
     def stored(self):
         """Everything in the database."""
-        return self.database.write(lambda db: list(db.connection.driver_connection.iterdump()))
+        return [
+            f"{table.name} {row!r}"
+            for table in metadata.sorted_tables
+            for row in self.database.rows(table.select().order_by(*table.primary_key))
+        ]
 
 
 @contextmanager
 def serving_in_process(path, publish=True, **environment):
-    folder = DataFolder.at(path)
-    with closing(Database(folder.database)) as database:
+    settings = Settings.from_environment(DataFolder.at(path), environment)
+    with closing(Database(settings.database)) as database:
         database.migrate()
-        app = create_app(database, Settings.from_environment(folder, environment))
+        app = create_app(database, settings)
         api = Api(app, database, create_key(database, Role.ADMIN)[1])
         if publish:
             assert api.upload("quiz", QUIZ).status_code == 201

@@ -34,7 +34,7 @@ def stored_counts(api):
 
 def another_worker(api, path, stack):
     folder = DataFolder.at(path)
-    database = stack.enter_context(closing(Database(folder.database)))
+    database = stack.enter_context(closing(Database(api.database.location)))
     return Api(create_app(database, Settings(folder)), database, api.key)
 
 
@@ -74,10 +74,10 @@ def test_workers_taking_turns_choose_as_one_process_would(api, tmp_path, caps):
     assert {item: stored[band, item] for band, item in stored if band == EVERYONE} == tallies
 
 
-def test_counts_survive_a_restart(tmp_path):
+def test_counts_survive_a_restart(tmp_path, storage):
     first_items = []
     for person in range(4):
-        with serving_in_process(tmp_path, publish=not person) as api:
+        with serving_in_process(tmp_path, publish=not person, **storage) as api:
             if not person:
                 publish(api, length=5, max_exposure=0.25)
             first_items.append(api.start(str(person))["item"]["id"])
@@ -110,11 +110,11 @@ def test_a_new_cap_or_new_bands_count_every_session_of_every_version(api):
 
 def test_retries_and_failed_writes_count_nothing(api):
     publish(api, length=5, max_exposure=0.1)
-    fail = "CREATE TRIGGER fail BEFORE INSERT ON sessions BEGIN SELECT RAISE(ABORT, 'no'); END"
+    fail = "CREATE UNIQUE INDEX fail ON sessions (test)"
     session = api.start()
     api.database.write(lambda db: db.execute(text(fail)))
     assert api.start("bob")["code"] == "internal_error"
-    api.database.write(lambda db: db.execute(text("DROP TRIGGER fail")))
+    api.database.write(lambda db: db.execute(text("DROP INDEX fail")))
     assert api.start()["id"] == session["id"]
     others = {api.start(name)["item"]["id"] for name in ("bob", "cy")}
     assert others == {"secret-9", "secret-11"}

@@ -11,7 +11,7 @@ from sqlalchemy import insert, select, text
 from sqlalchemy.exc import IntegrityError
 
 from cat.errors import InputError
-from server.store import database as database_module
+from server.store import sqlite
 from server.store.database import Database
 from server.store.tables import answers, metadata
 from server.store.writer import Writer
@@ -25,6 +25,7 @@ def test_the_migrations_make_the_declared_tables(api):
     assert api.database.write(differences) == []
 
 
+@pytest.mark.parametrize("storage", ["sqlite"], indirect=True)
 def test_commits_wait_for_the_disk(api):
     pragmas = [api.database.row(text(f"PRAGMA {name}")) for name in ("journal_mode", "synchronous")]
     assert pragmas == [("wal",), (2,)]
@@ -74,7 +75,7 @@ def test_waiting_writes_share_a_commit_and_a_faulty_one_fails_alone(faulty):
 
 
 def test_a_locked_database_gives_503_and_the_retry_succeeds(tmp_path, monkeypatch):
-    monkeypatch.setattr(database_module, "LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(sqlite, "LOCK_WAIT_SECONDS", 0.05)
     with serving_in_process(tmp_path) as api:
         session = api.start()
         with closing(sqlite3.connect(tmp_path / "raschcat.sqlite3")) as other:

@@ -1,0 +1,34 @@
+"""How a command opens a server's store."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cat.errors import InputError, Problem
+
+if TYPE_CHECKING:
+    from server.store.database import Database
+
+
+@contextmanager
+def open_database(data: Path | None) -> Iterator["Database"]:
+    """The database at RASCHCAT_DATABASE_URL or else in the data folder, up to date."""
+    from sqlalchemy.exc import OperationalError
+
+    from server.folder import DataFolder
+    from server.settings import Settings
+    from server.store.database import Database
+
+    folder = DataFolder.at(data)
+    settings = Settings.from_environment(folder, os.environ)
+    if not (settings.database_url or folder.database.exists()):
+        remedy = "Run `raschcat serve` once, or give the --data that it uses."
+        raise InputError(Problem("There is no server's database here.", remedy), str(folder.path))
+    with closing(Database(settings.database)) as database:
+        database.migrate()
+        try:
+            yield database
+        except OperationalError as error:
+            raise database.failure("used", error) from None

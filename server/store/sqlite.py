@@ -1,0 +1,38 @@
+"""What is particular to SQLite."""
+
+import sqlite3
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event
+
+LOCK_WAIT_SECONDS = 15
+KEPT_CONNECTIONS = 32
+REMEDY = "Check the file and its disk, or restore a backup."
+
+
+def engines(path: Path) -> tuple[Engine, Engine]:
+    """An engine to read with, and one to write with."""
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        # The driver begins no transaction of its own, so a read takes no lock.
+        connect_args={"isolation_level": None, "timeout": LOCK_WAIT_SECONDS},
+        pool_size=KEPT_CONNECTIONS,
+        max_overflow=-1,
+        # The connection used last has the warmest cache.
+        pool_use_lifo=True,
+        hide_parameters=True,
+    )
+    event.listen(engine, "connect", _make_durable)
+    writing = engine.execution_options()
+    event.listen(writing, "begin", _lock)
+    return engine, writing
+
+
+def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}").close()
+
+
+def _lock(connection: Connection) -> None:
+    """Taking the write lock first makes other processes wait their turn instead of failing."""
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
