@@ -11,6 +11,7 @@ from marshmallow import Schema, ValidationError
 
 from cat import settings
 from cat.constraint import Constraint, constraint_list
+from cat.delivery import DELIVERY_KEYS, DELIVERY_NEEDS, Delivery
 from cat.errors import InputError, Problem, refuse, suggest
 from cat.settings import choice, number, whole
 
@@ -25,7 +26,7 @@ CLASSIFIERS = ("ci", "sprt", "glr")
 _LOGITS = (-LARGEST_ABILITY, LARGEST_ABILITY)
 
 
-class Design:
+class Design(Delivery):
     """How a test chooses items, estimates ability and stops. A design never changes."""
 
     # Stopping
@@ -181,6 +182,8 @@ class Design:
             yield Problem(message, "Give one more name than there are cuts.", "grades")
         if self.selector == "cut_info" and not self.cuts:
             yield Problem("`cut_info` needs a cut.", "Give `cut` and `classifier`.", "selector")
+        if self.show_result == "decision" and not self.cuts:
+            yield Problem("There is no decision to show.", "Give a `cut`.", "show_result")
         aimless = callable(self.selector) or self.selector in ("random", "fixed")
         if aimless and self.success_probability != 0.5:
             message = "This selector does not aim at an ability."
@@ -204,7 +207,7 @@ class Design:
         return f"Design({', '.join(given)})"
 
 
-KEYS = {name: field for name, field in vars(Design).items() if isinstance(field, settings.Key)}
+KEYS = settings.keys_of(Design) | DELIVERY_KEYS
 DesignSchema = Schema.from_dict(dict(KEYS), name="DesignSchema")
 _SCHEMA = DesignSchema()
 _VARIABLE_LENGTH = ("see", "min_items", "max_items", "min_information", "stop_rule")
@@ -219,6 +222,7 @@ _NEEDS: dict[str, tuple[str, tuple[Any, ...], str]] = {
     "alpha": _RATIO,
     "beta": _RATIO,
     "exposure_bands": ("max_band_exposure", (1.0,), "`max_band_exposure`"),
+    **DELIVERY_NEEDS,
 }
 
 

@@ -4,6 +4,7 @@ Every kind also reads the text of a command-line flag, such as "0,1" or "algebra
 """
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 from types import MappingProxyType
@@ -13,6 +14,11 @@ from marshmallow import ValidationError, fields
 
 MOST_LISTED = 100
 _SHARE_ROUNDING = 0.0101  # Lets three thirds be typed as 0.33.
+_MOMENT = re.compile(
+    r"([12]\d{3})-(0[1-9]|1[0-2])-([0-3]\d)[T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,9})?)?"
+    r"(Z|[+-]([01]\d|2[0-3]):[0-5]\d)",
+    re.ASCII,
+)
 
 
 class Key(fields.Raw):
@@ -31,6 +37,11 @@ class Key(fields.Raw):
             raise ValidationError(self.remedy) from None
 
 
+def keys_of(owner: type) -> dict[str, Key]:
+    """The keys that a class itself declares."""
+    return {name: field for name, field in vars(owner).items() if isinstance(field, Key)}
+
+
 def number(default: float | None, low: float, high: float, about: str) -> Any:
     remedy = f"Give a number from {low:g} to {high:g}."
     shape = _bounded("number", low, high)
@@ -45,6 +56,22 @@ def whole(default: int | None, low: int, high: int, about: str) -> Any:
 
 def switch(about: str) -> Any:
     return Key(as_truth, "Give true or false.", about, False, type="boolean")
+
+
+def moment(about: str) -> Any:
+    """A time with its offset from UTC, kept as RFC 3339 text. TOML hands one over as an object."""
+
+    def read(value: Any) -> str:
+        text = as_name(value.isoformat() if hasattr(value, "isoformat") else value).upper()
+        if not (parts := _MOMENT.fullmatch(text)):
+            raise ValueError
+        year, month, day = map(int, parts.group(1, 2, 3))
+        leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
+        _require(1 <= day <= (31, 28 + leap, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)[month - 1])
+        return f"{text[:10]}T{text[11:16]}{parts[5] or ':00'}{parts[7]}"
+
+    remedy = "Give a date and time with its offset from UTC, such as 2030-06-01T09:00:00+02:00."
+    return Key(read, remedy, about, type="string", format="date-time")
 
 
 def function(about: str) -> Any:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
+from cat.delivery import DELIVERY_KEYS
 from cat.design import KEYS, Design
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -17,7 +18,8 @@ def design_flags(command: Command) -> Command:
             default, about = key.metadata["default"], key.metadata["description"].replace("`", "")
             shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
             about += "" if default is None else f"  [default: {str(shown).lower()}]"
-            command = click.option(f"--{name.replace('_', '-')}", metavar=form, help=about)(command)
+            flag, hidden = f"--{name.replace('_', '-')}", name in DELIVERY_KEYS
+            command = click.option(flag, metavar=form, help=about, hidden=hidden)(command)
     return click.option(
         "--design", "design_file", metavar="TOML", help="A design file. Flags override its keys."
     )(command)
