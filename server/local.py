@@ -47,12 +47,7 @@ def running_server(
     It has a key of its own: of the server's variables, it gets only those in `settings`.
     """
     folder = DataFolder.at(data)
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith("RASCHCAT_") or name == "RASCHCAT_CACHE_DIR"
-    }
-    environment = inherited | dict(settings or {})
+    environment = inherited_environment() | dict(settings or {})
     # -P keeps a server.py in the working folder from hiding this package.
     command = [sys.executable, "-P", "-m", "raschcat", "serve", "--data", str(folder.path)]
     command += ["--port", str(port), "--workers", str(workers)]
@@ -72,6 +67,15 @@ def running_server(
                 process.wait(SECONDS_TO_STOP)
             process.kill()
             process.wait()
+
+
+def inherited_environment() -> dict[str, str]:
+    """This process's variables, less the settings of any server of the user's own."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("RASCHCAT_") or name == "RASCHCAT_CACHE_DIR"
+    }
 
 
 def _admin_key(folder: DataFolder, environment: Mapping[str, str]) -> str:
