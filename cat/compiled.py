@@ -32,14 +32,19 @@ OPTIONS = {
 _FOR_KERNELS_ONLY = {"no_cpython_wrapper": True, "pipeline_class": FragmentCompiler}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *, nogil: bool = True) -> Function:
     """Compile a function that Python calls. It releases the GIL, and its code is kept on disk."""
     before, folder = numba.config.CACHE_DIR, _cache_folder(function.__module__.partition(".")[0])
     numba.config.CACHE_DIR = folder
     try:
-        return _compiled(function, forceinline=False, nogil=True, cache=bool(folder))
+        return _compiled(function, forceinline=False, nogil=nogil, cache=bool(folder))
     finally:
         numba.config.CACHE_DIR = before
+
+
+def brief_kernel(function: Function) -> Function:
+    """A kernel that keeps the GIL, since it ends sooner than another thread could take it."""
+    return kernel(function, nogil=False)
 
 
 def inline(function: Function) -> Function:

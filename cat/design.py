@@ -263,6 +263,7 @@ def _shown(value: object) -> str:
 
 def checked(name: str, value: Any) -> Any:
     """A value as the design key of this name would keep it, or `InputError`."""
-    given, problems = _load({name: value})
-    refuse(problems)
-    return given[name]
+    try:
+        return KEYS[name].deserialize(value)
+    except ValidationError:
+        raise InputError(_load({name: value})[1]) from None

@@ -12,6 +12,7 @@ from cat.step.pool import pool_of
 from cat.step.posterior import MOST_NODES, new_grid
 from cat.step.rules import estimation_rules, rules_of
 from cat.step.state import Opening, Pool, Rules, Test
+from cat.structs import Room
 
 if TYPE_CHECKING:
     from cat.blueprint.shadow import Shadow
@@ -35,6 +36,12 @@ class Engine:
         return engine_for, (self.bank, self.design)
 
     @cached_property
+    def slot_of_item(self) -> dict[str, int]:
+        """The items that a record may hold: those with a measure, and pretest items."""
+        known = enumerate(zip(self.item_of_slot, self.pool.pretest.tolist(), strict=True))
+        return {item: slot for slot, (item, pretest) in known if pretest or slot < self.pool.size}
+
+    @cached_property
     def shadow(self) -> "Shadow | None":
         if not self.design.constraints:
             return None
@@ -44,30 +51,45 @@ class Engine:
 
     def new_test(self, opening: Opening | None = None) -> Test:
         """Room for one test at a time."""
-        pool, rules = self.pool, self.rules
-        room = rules.max_items + rules.pretest_items
-        test = _room_for_answers(pool, rules, room)
-        test.set(opening=opening or self.opening, room=room)
-        test.reserve_room(given=room, given_scores=room, free=pool.words, log_ratio=rules.cut_count)
-        if not rules.unconstrained:
-            sets = dict.fromkeys(("trials", "allowed", "candidates", "draft_free"), pool.words)
-            by_area = dict.fromkeys(("area_count", "loose_left", "draft_count"), rules.areas.count)
-            test.reserve_room(
-                shortlist=rules.randomesque, reserve=room, draft=room, **sets, **by_area
-            )
+        test = _test_in(self._room, self.pool, self.rules)
+        test.set(opening=opening or self.opening, room=self._longest)
+        if self.rules.guided:
             test.allowed[:] = self.opening.free
         return test
+
+    @cached_property
+    def _longest(self) -> int:
+        return self.rules.max_items + self.rules.pretest_items
+
+    @cached_property
+    def _room(self) -> Room:
+        by_item = ("given", "given_scores", "record", "record_scores", "reserve", "draft")
+        sets = ("free", "trials", "allowed", "candidates", "draft_free")
+        return _room_for_answers(
+            self._longest,
+            log_ratio=self.rules.cut_count,
+            shortlist=self.rules.randomesque,
+            **dict.fromkeys(by_item, self._longest),
+            **dict.fromkeys(sets, self.pool.words),
+            **dict.fromkeys(("area_count", "loose_left", "draft_count"), self.rules.areas.count),
+        )
 
 
 def scoring_test(bank: Bank, design: Design, longest: int) -> Test:
     """Room to estimate ability from a finished record, with no rules of selection or stopping."""
     pool = pool_of(bank)
-    return _room_for_answers(pool, estimation_rules(pool, design), longest)
+    return _test_in(_room_for_answers(longest), pool, estimation_rules(pool, design))
 
 
-def _room_for_answers(pool: Pool, rules: Rules, room: int) -> Test:
+def _room_for_answers(most: int, **more: int) -> Room:
+    return Room(
+        Test, slots=most, scores=most, simple_easiness=most + LANES, other_slots=most, **more
+    )
+
+
+def _test_in(room: Room, pool: Pool, rules: Rules) -> Test:
     test = Test(pool=pool, rules=rules)
-    test.reserve_room(slots=room, scores=room, simple_easiness=room + LANES, other_slots=room)
+    test.reserve_room(room)
     if rules.keeps_posterior:
         test.set(posterior=new_grid(MOST_NODES, moved=True))
     return test

@@ -6,9 +6,6 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, Self
 
-import numpy as np
-
-from cat.arrays import Bytes, Indices
 from cat.bank import MOST_STEPS, Bank
 from cat.chance import checked_seed
 from cat.design import Design, checked
@@ -78,7 +75,7 @@ class Session:
 
     def answer(self, score: int) -> None:
         """Record the score on `item`: 0 for wrong, up to its top score."""
-        with self._lock:  # The step trusts these checks, and lets other threads run.
+        with self._lock:  # The step trusts these checks.
             test = self._test
             if test.pending < 0:
                 raise InputError(_OVER if test.pending == NO_ITEM else _STRANDED)
@@ -190,7 +187,8 @@ class Session:
 
     def _begin(self, items: Sequence[str], scores: Sequence[int]) -> None:
         test, (slots, points) = self._test, self._record(items, scores)
-        test.set(seed=self.seed, start=self.start, record=slots, record_scores=points)
+        test.seed, test.start = self.seed, self.start
+        test.record[: len(slots)], test.record_scores[: len(points)] = slots, points
         with self._lock:
             if len(slots):
                 self._guide.retrace(len(slots))
@@ -200,18 +198,20 @@ class Session:
             if test.pending == ASKING:
                 self._guide.decide(self)
 
-    def _record(self, items: Sequence[str], scores: Sequence[int]) -> tuple[Indices, Bytes]:
+    def _record(
+        self, items: Sequence[str], scores: Sequence[int]
+    ) -> tuple[Sequence[int], Sequence[int]]:
         """A record as slots and scores, checked, since the kernels check nothing."""
-        pool, index = self._engine.pool, self.bank.index
-        rows = [index.get(item, -1) for item in items]
-        if len(rows) - len(scores) not in (0, 1) or len(set(rows)) < len(rows) or -1 in rows:
+        try:
+            slots = list(map(self._engine.slot_of_item.__getitem__, items))
+        except KeyError:
+            raise InputError(_NOT_A_RECORD) from None
+        fits = len(set(slots)) == len(slots) <= self._test.room
+        if not fits or len(slots) - len(scores) not in (0, 1):
             raise InputError(_NOT_A_RECORD)
-        slots = pool.slot_of_row[rows]
-        if pool.size < pool.slots and not ((slots < pool.size) | pool.pretest[slots]).all():
-            raise InputError(_NOT_A_RECORD)
-        if not all(type(score) is int and 0 <= score <= 1 for score in scores):
-            scores = list(map(self._checked_score, slots.tolist(), scores))
-        return slots, np.array(scores, np.int8)
+        if not (set(map(type, scores)) <= {int} and set(scores) <= {0, 1}):
+            scores = list(map(self._checked_score, slots, scores))
+        return slots, scores
 
     def _checked_score(self, slot: int, score: Any) -> int:
         """Accept True, 1.0 and NumPy's numbers, but nothing that would have to be rounded."""

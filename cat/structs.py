@@ -8,7 +8,7 @@ length and no bounds check. With NUMBA_DISABLE_JIT=1 the same code runs on the a
 
 import ctypes
 import inspect
-from typing import Any, ClassVar, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_args
 
 import numba
 import numpy as np
@@ -43,9 +43,34 @@ class Struct(ctypes.Structure):
                 setattr(self, f"_{name}", value._address)
             setattr(self, name, value)
 
-    def reserve_room(self, **sizes: int) -> None:
-        """Give array fields zeroed arrays of these sizes."""
-        self.set(**{name: np.zeros(size, self._dtypes[name]) for name, size in sizes.items()})
+    def reserve_room(self, room: "Room") -> None:
+        """Give array fields zeroed arrays, all in one block."""
+        self._block = (ctypes.c_char * room.size)()
+        self._room, start = room, ctypes.addressof(self._block)
+        for pointer, offset in room.pointers:
+            setattr(self, pointer, start + offset)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            """Python looks at few of those arrays, so each is made when it is first wanted."""
+            if name.startswith("_") or name not in self._room.arrays:
+                raise AttributeError(name)
+            setattr(self, name, np.frombuffer(self._block, *self._room.arrays[name]))
+            return getattr(self, name)
+
+
+class Room:
+    """The layout of some array fields of a struct, by their lengths, worked out once."""
+
+    def __init__(self, owner: type[Struct], **lengths: int) -> None:
+        self.size = 0
+        self.arrays: dict[str, tuple[Any, int, int]] = {}
+        self.pointers: list[tuple[str, int]] = []
+        for name, length in lengths.items():
+            self.arrays[name] = owner._dtypes[name], length, self.size
+            self.pointers.append((f"_{name}", self.size))
+            self.size += -(-length * owner._dtypes[name].itemsize // 16) * 16
 
 
 AnyStruct = TypeVar("AnyStruct", bound=type[Struct])

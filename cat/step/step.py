@@ -1,6 +1,6 @@
 """The step itself. A live session calls it once per answer, and the batch loop calls it too."""
 
-from cat.compiled import inline, kernel, routine
+from cat.compiled import brief_kernel, inline, routine
 from cat.step import bits
 from cat.step.choice import choose, choose_pretest
 from cat.step.estimation import clear, estimate, record
@@ -24,7 +24,7 @@ from cat.step.stopping import finish, may_stop, reason_to_stop, weigh_answer
 BEGIN, ANSWER, CHOOSE, GIVE, STOP = range(5)
 
 
-@kernel
+@brief_kernel
 def drive(test: Test, move: int, value: int) -> bool:
     """Python's one way in, since each further one would compile the whole step again.
 
