@@ -8,13 +8,16 @@ from flask.json.provider import DefaultJSONProvider
 from flask_smorest import Api
 from flask_swagger_ui import get_swaggerui_blueprint
 
-from server.api import delivery, exports, health, publishing
+from server.api import delivery, exports, health, jobs, monitoring, publishing
+from server.api.administration import banks, keys, results
 from server.api.failures import handle_failures
 from server.api.headers import add_headers
-from server.api.routing import PositionConverter
+from server.api.routing import ItemConverter, PositionConverter
 from server.api.schemas import ErrorSchema
+from server.monitoring.watch import Watch
 from server.operations.store import Store
 from server.pages import examinee
+from server.services import Services
 from server.settings import Settings
 from server.store.database import Database
 
@@ -28,14 +31,16 @@ class _InOrder(DefaultJSONProvider):
     sort_keys = False
 
 
-def create_app(database: Database, settings: Settings) -> Flask:
+def create_app(database: Database, settings: Settings, services: Services | None = None) -> Flask:
     """The API and the pages, on a database that has been migrated."""
     app = Flask("server", static_folder=None)
     app.json = _InOrder(app)
     app.extensions["raschcat"] = Store(database), settings
+    app.extensions["services"] = services = services or Services(settings)
     app.url_map.strict_slashes = False
     app.url_map.merge_slashes = False
     app.url_map.converters["position"] = PositionConverter
+    app.url_map.converters["item"] = ItemConverter
     app.config.update(
         API_TITLE="raschcat",
         API_VERSION=version("raschcat"),
@@ -45,8 +50,10 @@ def create_app(database: Database, settings: Settings) -> Flask:
 
     api = _Api(app)
     api.spec.components.security_scheme("bearer", {"type": "http", "scheme": "bearer"})
-    for group in (publishing, delivery, exports):
+    for group in (publishing, banks, results, keys, delivery, exports):
         api.register_blueprint(group.routes.blueprint)
+    for routes in (jobs.routes, monitoring.routes, monitoring.scraping):
+        api.register_blueprint(routes.blueprint)
     api.register_blueprint(health.blueprint)
 
     # Left to its defaults, the page would send the document's address to an outside validator.
@@ -56,4 +63,5 @@ def create_app(database: Database, settings: Settings) -> Flask:
 
     handle_failures(app)
     app.after_request(partial(add_headers, settings.cors_origins))
+    app.wsgi_app = Watch(app.wsgi_app, services.metrics, settings)  # type: ignore[assignment, method-assign]
     return app

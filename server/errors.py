@@ -17,11 +17,23 @@ class Code(Enum):
     answer_conflict = 409, "The position already has a different answer."
     wrong_position = 409, "No item has been given at this position."
     session_closed = 409, "The session has ended."
+    too_late = 409, "The time for the item or the test ran out before the answer came."
+    not_started = 409, "The examinee has not started this session."
+    test_not_open = 409, "The test's opening time has not come."
+    test_closed = 409, "The test's closing time has passed."
+    no_attempts_left = 409, "The examinee has had every attempt that the design allows."
+    practice_conflict = 409, "A practice test and a closed test cannot share a bank or a question."
     too_few_unseen = 409, "The items that this examinee has not seen make no test of this design."
+    item_exists = 409, "The bank already has a different item with this id."
+    last_admin_key = 409, "This is the only admin key in force. Make another first."
+    job_not_done = 409, "The job has not ended well, so it has no result."
     version_mismatch = 412, "If-Match does not name the newest version."
     too_large = 413, "The body is over its limit."
     unsupported_media_type = 415, "Send the bank file itself as the body, not JSON or a form."
     invalid_input = 422, "The body or a name is not valid; `problems` lists each fault."
+    edited_on_server = 428, "The bank was edited on the server, so replacing it needs If-Match."
+    too_many_requests = 429, "This address is over a rate limit. Wait as `Retry-After` says."
+    too_many_jobs = 429, "The queue is full. Wait for a job to end, or delete one."
     internal_error = 500, "The server has a fault, which is in its log."
     unavailable = 503, "The database cannot be used just now. Send the same request again."
 
@@ -38,3 +50,11 @@ class Refusal(Exception):
         self.message = message or code.meaning
         self.problems = tuple(problems)
         super().__init__(self.message)
+
+
+class TooFast(Refusal):
+    """A refusal by a rate limit, which ends after `seconds`."""
+
+    def __init__(self, message: str, seconds: int) -> None:
+        super().__init__(Code.too_many_requests, message)
+        self.seconds = seconds

@@ -15,10 +15,16 @@ from server.names import check_name
 
 
 def publish_file(
-    client: Client, path: Path, design: Design, name: str, bank_name: str | None = None
+    client: Client,
+    path: Path,
+    design: Design,
+    name: str,
+    bank_name: str | None = None,
+    replace: int | None = None,
 ) -> dict[str, Any]:
     """Upload a bank file, and publish the design on just that version of it.
 
+    A bank that was edited on the server is overwritten only if `replace` is its newest version.
     Returns the server's reply, with `changed` and `sessions_url` added.
     """
     # Checked here first, so that messages name the user's file and a bad test uploads no bank.
@@ -30,7 +36,17 @@ def publish_file(
     with naming(str(path)):
         check_deliverable(read_bank(path), design)
 
-    upload = client.request("PUT", f"/api/v1/banks/{bank_name}", path.read_bytes())
+    bank_path = f"/api/v1/banks/{bank_name}"
+    headers = {} if replace is None else {"If-Match": f'"{replace}"'}
+    upload = client.request("PUT", bank_path, path.read_bytes(), headers)
+    if upload.status == HTTPStatus.PRECONDITION_REQUIRED:
+        version = client.accepted(client.request("GET", bank_path))["version"]
+        message = f'Bank "{bank_name}" was edited on the server, and this file would undo that.'
+        remedy = (
+            f"Start from the server's copy, {client.url}{bank_path}/bank.csv. "
+            f"Once your file has the edits that you want, add --replace {version}."
+        )
+        raise InputError(Problem(message, remedy), str(path))
     bank_version = client.accepted(upload)["version"]
     body = {"bank": bank_name, "bank_version": bank_version, "design": design.to_dict()}
     reply = client.request("PUT", f"/api/v1/tests/{name}", body)

@@ -28,9 +28,14 @@ def parse_bank(data: bytes, name: str) -> Bank:
 def write_bank(bank: Bank, path: str | Path) -> None:
     """Write a bank as xlsx if the name ends so, and otherwise as CSV."""
     rows = list(_rows(bank))
-    used = {"difficulty", *bank.columns}.union(*rows)
-    headers = [name for name in dict.fromkeys((*MEASURES, *TEXTS, *bank.columns)) if name in used]
+    headers = bank_headers([*bank.columns, *set().union(*rows)])
     write_table(path, headers, ([row.get(name) for name in headers] for row in rows))
+
+
+def bank_headers(used: Collection[str]) -> list[str]:
+    """The header of a file that has these columns: ours first, then attributes in their order."""
+    wanted = {"difficulty", *used}
+    return [name for name in dict.fromkeys((*MEASURES, *TEXTS, *used)) if name in wanted]
 
 
 def bank_records(bank: Bank) -> list[dict[str, str]]:

@@ -46,19 +46,14 @@ def create(role: str, name: str, data: Path | None, as_json: bool) -> None:
 @json_option
 def list_(data: Path | None, as_json: bool) -> None:
     """Show every key's id, name and role."""
-    from server.operations.keys import list_keys
-    from server.times import rfc3339
+    from server.operations.keys import KEYS, key_view, list_keys
 
     with open_database(data) as database:
-        rows = [
-            (key.id, key.name, key.role, rfc3339(key.created_at), rfc3339(key.revoked_at))
-            for key in list_keys(database)
-        ]
-    headers = ("id", "name", "role", "created_at", "revoked_at")
+        views = [key_view(key) for key in list_keys(database)]
     if as_json:
-        print_json({"keys": [dict(zip(headers, row, strict=True)) for row in rows]})
+        print_json({"keys": views})
     else:
-        print_table(headers, rows)
+        print_table(KEYS.selected_columns.keys(), [list(view.values()) for view in views])
 
 
 @keys.command()

@@ -16,6 +16,12 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--design", type=_FILE, required=True, help="The design, as a TOML file.")
 @click.option("--name", required=True, help="The test's name.")
 @click.option("--bank-name", help="The bank's name, so that tests can share it.  [default: NAME]")
+@click.option(
+    "--replace",
+    type=click.IntRange(1),
+    metavar="VERSION",
+    help="Replace this version of the bank, though it was edited on the server.",
+)
 @click.option("--url", help="The server's address.  [default: the one running from --data]")
 @data_option
 @json_option
@@ -24,6 +30,7 @@ def publish(
     design: Path,
     name: str,
     bank_name: str | None,
+    replace: int | None,
     url: str | None,
     data: Path | None,
     as_json: bool,
@@ -39,7 +46,7 @@ def publish(
     from server.upload import publish_file
 
     client = client_for(DataFolder.at(data), url, os.environ)
-    test = publish_file(client, bank, read_design(design), name, bank_name)
+    test = publish_file(client, bank, read_design(design), name, bank_name, replace)
     if as_json:
         print_json(test)
         return

@@ -46,6 +46,11 @@ def read_json(schema: Schema) -> Any:
         raise Refusal(
             Code.bad_request, f"The body is not JSON: {str(error).partition(';')[0]}"
         ) from None
+    return load(schema, document)
+
+
+def load(schema: Schema, document: Any) -> Any:
+    """What the schema makes of a body or a query, if all of it can be stored."""
     refuse(_unstorable(document, "", 0))
     try:
         return schema.load(document)

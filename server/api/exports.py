@@ -13,22 +13,22 @@ from server.operations.keys import Role
 routes = Routes("exports", "Results and responses as CSV")
 
 LINES_PER_CHUNK = 1_000
-_CSV = {200: {"description": "UTF-8 CSV.", "content": {"text/csv": {"schema": {"type": "string"}}}}}
+CSV = {200: {"description": "UTF-8 CSV.", "content": {"text/csv": {"schema": {"type": "string"}}}}}
 
 
-@routes.add("GET", "/tests/<name>/results.csv", Access(Role.READ), replies=_CSV)
+@routes.add("GET", "/tests/<name>/results.csv", Access(Role.READ), replies=CSV)
 def get_results(caller: Caller, name: str) -> Response:
     """Download a row per session."""
-    return _download(results_csv(caller.store, name), f"{name}-results.csv")
+    return download(results_csv(caller.store, name), f"{name}-results.csv")
 
 
-@routes.add("GET", "/tests/<name>/responses.csv", Access(Role.ADMIN), replies=_CSV)
+@routes.add("GET", "/tests/<name>/responses.csv", Access(Role.ADMIN), replies=CSV)
 def get_responses(caller: Caller, name: str) -> Response:
     """Download a row per answer, as a long response file."""
-    return _download(responses_csv(caller.store, name), f"{name}-responses.csv")
+    return download(responses_csv(caller.store, name), f"{name}-responses.csv")
 
 
-def _download(lines: Iterator[str], filename: str) -> Response:
+def download(lines: Iterator[str], filename: str) -> Response:
     chunks = iter(lambda: "".join(islice(lines, LINES_PER_CHUNK)), "")
     response = Response(chunks, mimetype="text/csv")
     response.headers.set("Content-Disposition", "attachment", filename=filename)

@@ -10,9 +10,9 @@ _ALWAYS = [
     ("X-Content-Type-Options", "nosniff"),
 ]
 _CROSS_ORIGIN = [
-    ("Access-Control-Allow-Methods", "GET, POST, PUT"),
+    ("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE"),
     ("Access-Control-Allow-Headers", "Authorization, Content-Type, If-Match"),
-    ("Access-Control-Expose-Headers", "Content-Disposition, ETag, Retry-After"),
+    ("Access-Control-Expose-Headers", "Content-Disposition, ETag, Retry-After, X-Request-Id"),
     ("Access-Control-Max-Age", "7200"),
 ]
 

@@ -21,7 +21,7 @@ from server.operations.versions import Version
 
 routes = Routes("publishing", "Banks and tests, in versions that never change")
 
-_IF_MATCH = {
+IF_MATCH = {
     "name": "If-Match",
     "in": "header",
     "description": 'Replace only this version, such as "3".',
@@ -31,7 +31,7 @@ _FILE = {"schema": {"type": "string", "format": "binary"}}
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
-def _replies(schema: type[Schema]) -> dict[int, dict[str, Any]]:
+def version_replies(schema: type[Schema]) -> dict[int, dict[str, Any]]:
     return {200: reply("Unchanged.", schema), 201: reply("A new version.", schema)}
 
 
@@ -39,21 +39,28 @@ def _replies(schema: type[Schema]) -> dict[int, dict[str, Any]]:
     "PUT",
     "/banks/<name>",
     Access(Role.ADMIN),
-    replies=_replies(BankVersionSchema),
-    refusals=[*OF_A_BODY, Code.version_mismatch, Code.unsupported_media_type],
-    parameters=[_IF_MATCH],
+    replies=version_replies(BankVersionSchema),
+    refusals=[
+        *OF_A_BODY,
+        Code.version_mismatch,
+        Code.edited_on_server,
+        Code.unsupported_media_type,
+    ],
+    parameters=[IF_MATCH],
     requestBody={"required": True, "content": {"text/csv": _FILE, _XLSX: _FILE}},
 )
 def put_bank(caller: Caller, name: str) -> ResponseReturnValue:
     """Upload a bank file.
 
-    Published tests keep the version that they have.
+    Published tests keep the version that they have. A bank that was edited on the server is
+    replaced only with If-Match.
     """
     data = read_bytes(LARGEST_BANK)
     if request.mimetype in ("application/json", "multipart/form-data"):
         raise Refusal(Code.unsupported_media_type)
     bank = parse_bank(data, "The bank file")
-    return _stored(name, store_bank(caller.store.database, name, bank, _expected()))
+    database = caller.store.database
+    return stored(name, store_bank(database, name, bank, expected_versions(), caller.key_id))
 
 
 @routes.add(
@@ -61,9 +68,9 @@ def put_bank(caller: Caller, name: str) -> ResponseReturnValue:
     "/tests/<name>",
     Access(Role.ADMIN),
     body=PublishSchema(),
-    replies=_replies(TestVersionSchema),
+    replies=version_replies(TestVersionSchema),
     refusals=[Code.version_mismatch],
-    parameters=[_IF_MATCH],
+    parameters=[IF_MATCH],
 )
 def put_test(caller: Caller, body: dict[str, Any], name: str) -> ResponseReturnValue:
     """Publish a design on a bank.
@@ -71,17 +78,19 @@ def put_test(caller: Caller, body: dict[str, Any], name: str) -> ResponseReturnV
     The reply says where the bank falls short of the design. Sessions that have begun keep
     the version that they began with.
     """
-    test = publish_test(caller.store, name, expected=_expected(), **body)
+    test = publish_test(
+        caller.store, name, expected=expected_versions(), key_id=caller.key_id, **body
+    )
     findings = [finding.to_dict() for finding in test.findings]
-    return _stored(
+    return stored(
         name, test.version, bank=body["bank"], bank_version=test.bank_version, findings=findings
     )
 
 
-def _expected() -> Container[str] | None:
+def expected_versions() -> Container[str] | None:
     return request.if_match if "If-Match" in request.headers else None
 
 
-def _stored(name: str, version: Version, **more: Any) -> ResponseReturnValue:
+def stored(name: str, version: Version, **more: Any) -> ResponseReturnValue:
     document = {"name": name, "version": version.number, **more}
     return document, 201 if version.created else 200, {"ETag": f'"{version.number}"'}

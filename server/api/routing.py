@@ -7,7 +7,7 @@ from typing import Any
 from flask.typing import ResponseReturnValue
 from flask_smorest import Blueprint
 from marshmallow import Schema
-from werkzeug.routing import IntegerConverter
+from werkzeug.routing import IntegerConverter, PathConverter
 
 from server.api.access import Access, authorise
 from server.api.bodies import read_json
@@ -16,7 +16,8 @@ from server.errors import Code
 
 View = Callable[..., ResponseReturnValue]
 
-_OF_ANY_ROUTE = (Code.unauthorized, Code.forbidden, Code.not_found, Code.unavailable)
+_OF_A_GUARD = (Code.unauthorized, Code.forbidden)
+_OF_ANY_ROUTE = (Code.not_found, Code.unavailable)
 OF_A_BODY = (Code.bad_request, Code.too_large, Code.invalid_input)
 
 
@@ -24,17 +25,24 @@ class PositionConverter(IntegerConverter):
     regex = "[0-9]{1,9}"
 
 
-class Routes:
-    """A group of routes under /api/v1. Each must say who may call it."""
+class ItemConverter(PathConverter):
+    """An item's id, which may hold a slash."""
 
-    def __init__(self, name: str, description: str) -> None:
-        self.blueprint = Blueprint(name, __name__, url_prefix="/api/v1", description=description)
+    regex = r"[^/\x00][^\x00]*"
+    part_isolating = False
+
+
+class Routes:
+    """A group of routes. Each must say who may call it, and None means anyone."""
+
+    def __init__(self, name: str, description: str, prefix: str = "/api/v1") -> None:
+        self.blueprint = Blueprint(name, __name__, url_prefix=prefix, description=description)
 
     def add(
         self,
         method: str,
         path: str,
-        access: Access,
+        access: Access | None,
         *,
         replies: Mapping[int, dict[str, Any]],
         body: Schema | None = None,
@@ -42,9 +50,14 @@ class Routes:
         **document: Any,
     ) -> Callable[[View], View]:
         """The view is called with the caller, the loaded body if any, and the path's values."""
-        codes = [*_OF_ANY_ROUTE, *(OF_A_BODY if body else ()), *refusals]
+        codes = [
+            *_OF_ANY_ROUTE,
+            *(_OF_A_GUARD if access else ()),
+            *(OF_A_BODY if body else ()),
+            *refusals,
+        ]
         document["responses"] = {**replies, **error_replies(codes)}
-        document["security"] = [{"bearer": []}]
+        document["security"] = [{"bearer": []}] if access else []
         if body:
             document["requestBody"] = {"required": True, "content": _json(body)}
 
@@ -58,7 +71,7 @@ class Routes:
             described = self.blueprint.doc(
                 operationId=view.__name__,
                 summary=summary,
-                description=" ".join([*details.split(), f"Needs {access}."]),
+                description=" ".join([*details.split(), f"Needs {access or 'no key'}."]),
                 **document,
             )
             self.blueprint.route(path, methods=[method])(described(guarded))

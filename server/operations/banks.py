@@ -1,69 +1,181 @@
-"""Storing and loading the versions of a bank."""
+"""Storing and loading the versions of a bank. Each stores only how it differs from the last."""
 
 import hashlib
 import json
-from collections.abc import Container, Mapping
+import time
+from collections.abc import Collection, Container, Mapping
 from functools import partial
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, insert, select, update
 
 from cat.bank import Bank
-from itembank.formats.bank_file import bank_from_records, bank_records
-from server.names import check_name
-from server.operations.versions import Version, add_version, check_expected, newest
+from cat.errors import Problem, refuse
+from itembank.formats.bank_file import bank_from_records, bank_headers, bank_records
+from itembank.formats.cells import quoted
+from server.errors import Code, Refusal
+from server.limits import LONGEST_ITEM_ID
+from server.names import NAME, check_name
+from server.operations.audit import audit
+from server.operations.versions import Version, check_expected, newest
 from server.store.database import Database
 from server.store.tables import bank_items, bank_versions, item_records
 
 RECORDS_PER_WRITE = 1_000
+# The `until` of an item that the newest version still holds.
+STILL_HELD = 2**31 - 1
+
+Cells = Mapping[str, str]
+
+_CLOSE = update(bank_items).where(
+    bank_items.c.bank == bindparam("of"),
+    bank_items.c.item == bindparam("id"),
+    bank_items.c.until == STILL_HELD,
+)
+
+
+class Entry(NamedTuple):
+    """Where an item stands in a version, and the digest of its record."""
+
+    place: int
+    digest: str
+
+
+class Change(NamedTuple):
+    """The version after `base`: less the `closed` items, and then with the `opened` ones."""
+
+    name: str
+    base: Row[Any] | None
+    closed: Collection[str]
+    opened: Mapping[str, Entry]
+    headers: list[str]
+    edited: bool
 
 
 def store_bank(
-    database: Database, name: str, bank: Bank, expected: Container[str] | None = None
+    database: Database,
+    name: str,
+    bank: Bank,
+    expected: Container[str] | None = None,
+    key_id: int | None = None,
 ) -> Version:
-    """Make `bank` the newest version under this name. Unchanged items are not stored again."""
+    """Make `bank` the newest version. Edits made on the server give way only to `expected`."""
     check_name(name)
+    check_ids(bank.ids)
     records = bank_records(bank)
-    digests = [_digest(record) for record in records]
-    whole = _digest(digests)
-    latest = database.row(newest(bank_versions, name))
-    if latest is not None and latest.digest == whole:
-        return Version(latest.id, latest.version, created=False)
-    check_expected(latest, expected)
+    wanted = {
+        record["id"]: Entry(place, digest_record(record)) for place, record in enumerate(records)
+    }
+    headers = bank_headers([*bank.columns, *set().union(*records)])
+    while True:
+        base = database.row(newest(bank_versions, name))
+        held = _entries(database, base) if base else {}
+        if base and held == wanted:
+            return Version(base.id, base.version, created=False)
+        check_expected(base, expected)
+        if base and base.edited and expected is None:
+            raise Refusal(
+                Code.edited_on_server,
+                f"Version {base.version} of the bank holds edits made on the server, which this "
+                f'file would undo. To replace it all the same, send If-Match: "{base.version}".',
+            )
+        closed = [item for item, entry in held.items() if wanted.get(item) != entry]
+        opened = {item: entry for item, entry in wanted.items() if held.get(item) != entry}
+        store_records(database, {entry.digest: records[entry.place] for entry in opened.values()})
+        change = Change(name, base, closed, opened, headers, edited=False)
+        if version := database.write(partial(add_bank_version, change, key_id)):
+            return version
 
-    # A record is unseen until a version lists it. Small writes let answers through in between.
-    for first in range(0, len(records), RECORDS_PER_WRITE):
-        part = slice(first, first + RECORDS_PER_WRITE)
-        database.write(partial(_add_records, dict(zip(digests[part], records[part], strict=True))))
 
-    def add(connection: Connection) -> Version:
-        version = add_version(connection, bank_versions, name, {"digest": whole}, expected)
-        if version.created:
-            rows = [
-                {"bank_version_id": version.id, "place": place, "digest": digest}
-                for place, digest in enumerate(digests)
-            ]
-            connection.execute(insert(bank_items), rows)
-        return version
+def add_bank_version(change: Change, key_id: int | None, connection: Connection) -> Version | None:
+    """The new version, or None if another has come after the change's base in the meantime."""
+    name, base = change.name, change.base
+    latest = connection.execute(newest(bank_versions, name)).first()
+    if latest and (base is None or latest.id != base.id):
+        return None
+    number = base.version + 1 if base else 1
+    size = (base.size if base else 0) + len(change.opened) - len(change.closed)
+    # This row comes first: of two that race for the number, its constraint stops one.
+    row = insert(bank_versions).values(
+        name=name,
+        version=number,
+        size=size,
+        headers=change.headers,
+        edited=change.edited,
+        created_at=time.time(),
+    )
+    version_id = connection.execute(row.returning(bank_versions.c.id)).scalar_one()
+    if closed := [{"of": name, "id": item, "until": number} for item in change.closed]:
+        connection.execute(_CLOSE, closed)
+    span = {"bank": name, "since": number, "until": STILL_HELD}
+    if opened := [
+        span | {"item": item, **entry._asdict()} for item, entry in change.opened.items()
+    ]:
+        connection.execute(insert(bank_items), opened)
+    if change.edited:
+        audit(connection, key_id, "bank.edit", name, version=number, items=list(change.opened))
+    else:
+        audit(connection, key_id, "bank.upload", name, version=number, size=size)
+    return Version(version_id, number, created=True)
 
-    return database.write(add)
+
+def store_records(database: Database, records: Mapping[str, Cells]) -> None:
+    """A record is unseen until a version lists it. Small writes let answers through in between."""
+    digests = sorted(records)
+    for first in range(0, len(digests), RECORDS_PER_WRITE):
+        part = {digest: records[digest] for digest in digests[first : first + RECORDS_PER_WRITE]}
+        database.write(partial(_add_records, part))
+
+
+def find_bank(database: Database, name: str, version: int | None = None) -> Row[Any]:
+    """A version of a bank, by default the newest."""
+    query = newest(bank_versions, name)
+    if version is not None:
+        query = query.where(bank_versions.c.version == version)
+    row = database.row(query) if NAME.fullmatch(name) else None
+    if row is None:
+        which = "" if version is None else f" with a version {version}"
+        raise Refusal(Code.not_found, f"There is no bank of this name{which}.")
+    return row
 
 
 def load_bank(database: Database, bank_version_id: int) -> Bank:
-    query = (
-        select(item_records.c.record)
-        .join(bank_items)
-        .where(bank_items.c.bank_version_id == bank_version_id)
-        .order_by(bank_items.c.place)
+    (version,) = database.rows(select(bank_versions).where(bank_versions.c.id == bank_version_id))
+    rows = database.rows(items_of(version).order_by(bank_items.c.place))
+    return bank_from_records([row.record for row in rows])
+
+
+def items_of(version: Row[Any]) -> Select[Any]:
+    """The place and record of each item in a row of `bank_versions`."""
+    query = select(bank_items.c.place, item_records.c.record).join_from(bank_items, item_records)
+    return query.where(bank_items.c.bank == version.name, held_by(version))
+
+
+def held_by(version: Row[Any]) -> ColumnElement[bool]:
+    return (bank_items.c.since <= version.version) & (bank_items.c.until > version.version)
+
+
+def check_ids(ids: Collection[str]) -> None:
+    remedy = f"Use at most {LONGEST_ITEM_ID} characters."
+    refuse(
+        Problem("The id is too long.", remedy, f"item {quoted(item)}")
+        for item in ids
+        if len(item) > LONGEST_ITEM_ID
     )
-    return bank_from_records([row.record for row in database.rows(query)])
 
 
-def _add_records(records: Mapping[str, Mapping[str, str]], connection: Connection) -> None:
+def digest_record(record: Cells) -> str:
+    return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()
+
+
+def _entries(database: Database, version: Row[Any]) -> dict[str, Entry]:
+    query = select(*bank_items.c["item", "place", "digest"])
+    rows = database.rows(query.where(bank_items.c.bank == version.name, held_by(version)))
+    return {item: Entry(place, digest) for item, place, digest in rows}
+
+
+def _add_records(records: Mapping[str, Cells], connection: Connection) -> None:
     stored = select(item_records.c.digest).where(item_records.c.digest.in_(records))
     if new := records.keys() - set(connection.scalars(stored)):
         rows = [{"digest": digest, "record": records[digest]} for digest in sorted(new)]
         connection.execute(insert(item_records), rows)
-
-
-def _digest(content: object) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

@@ -10,6 +10,7 @@ from cat.errors import InputError, Problem
 from server.deliverable import check_deliverable
 from server.errors import Code, Refusal
 from server.names import NAME, check_name
+from server.operations.audit import audit
 from server.operations.ledger import open_bands
 from server.operations.store import Store
 from server.operations.versions import Version, add_version, newest
@@ -33,6 +34,7 @@ def publish_test(
     design: Design,
     bank_version: int | None = None,
     expected: Container[str] | None = None,
+    key_id: int | None = None,
 ) -> Published:
     """Make this the test that new sessions get. A design that cannot run is refused."""
     check_name(name)
@@ -44,6 +46,9 @@ def publish_test(
     def add(connection: Connection) -> Version:
         version = add_version(connection, test_versions, name, content, expected)
         open_bands(connection, name, design)
+        if version.created:
+            about = {"version": version.number, "bank": bank, "bank_version": chosen.version}
+            audit(connection, key_id, "test.publish", name, **about)
         return version
 
     return Published(store.database.write(add), chosen.version, findings)

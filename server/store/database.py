@@ -1,6 +1,7 @@
 """Connections to the database: an SQLite file, or PostgreSQL at a URL."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -53,16 +54,23 @@ class Database:
             command.upgrade(config, "head")
 
         try:
-            self.write(upgrade)
-        except DBAPIError as error:
+            with sqlite.turn(self.location) if isinstance(self.location, Path) else nullcontext():
+                self.write(upgrade)
+        except (DBAPIError, OSError) as error:
             raise self.failure("opened", error) from None
         except util.CommandError:
             problem = Problem("A newer raschcat wrote this database.", "Upgrade raschcat.")
             raise InputError(problem, self._source) from None
 
-    def failure(self, action: str, error: DBAPIError) -> InputError:
+    def scrub(self, tables: Sequence[str]) -> bool:
+        """Clear what deleted rows leave in the files. False if the database was too busy."""
+        if isinstance(self.location, Path):
+            return sqlite.scrub(self._reading)
+        return postgres.scrub(self._reading, tables)
+
+    def failure(self, action: str, error: DBAPIError | OSError) -> InputError:
         """What to tell an operator. The driver's words name the host and user, not the password."""
-        cause = str(error.orig).partition("\n")[0].rstrip(".")
+        cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
         problem = Problem(f"The database cannot be {action}: {cause}.", self._remedy)
         return InputError(problem, self._source)
 

@@ -1,5 +1,6 @@
 """What is particular to PostgreSQL."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -74,6 +75,13 @@ def lock_table(connection: Connection, table: Table) -> None:
     """Keep other writers from a table until the transaction ends, as SQLite always does."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(f"LOCK TABLE {table.name} IN EXCLUSIVE MODE")
+
+
+def scrub(engine: Engine, tables: Sequence[str]) -> bool:
+    """Free the space of deleted rows for reuse, without keeping any writer waiting."""
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) {', '.join(tables)}")
+    return True
 
 
 def begin_migration(connection: Connection) -> None:

@@ -3,6 +3,7 @@
 import sqlite3
 from pathlib import Path
 
+from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
 LOCK_WAIT_SECONDS = 15
@@ -28,8 +29,25 @@ def engines(path: Path) -> tuple[Engine, Engine]:
     return engine, writing
 
 
+def turn(path: Path) -> FileLock:
+    """A turn to migrate. SQLite itself makes no one wait while a new file gets its log."""
+    return FileLock(f"{path}-migration", mode=0o600)
+
+
+def scrub(engine: Engine) -> bool:
+    """Empty the log, which holds old pages. In their successors, deleted rows are zeroed."""
+    with engine.connect() as connection:
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+
+
 def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
+    for pragma in (
+        "journal_mode=WAL",
+        "synchronous=FULL",
+        "fullfsync=ON",
+        "foreign_keys=ON",
+        "secure_delete=ON",
+    ):
         connection.execute(f"PRAGMA {pragma}").close()
 
 

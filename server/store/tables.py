@@ -12,10 +12,12 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 
 # Named constraints can be altered by a later migration, on SQLite too.
@@ -60,23 +62,31 @@ item_records = Table(
     Column("record", JSON, nullable=False),
 )
 
+# `headers` are the columns of its file. It is `edited` if it was made on the server, not uploaded.
 bank_versions = Table(
     "bank_versions",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("name", Text, nullable=False),
     Column("version", Integer, nullable=False),
-    Column("digest", Text, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("headers", JSON, nullable=False),
+    Column("edited", Boolean, nullable=False),
     Column("created_at", Double, nullable=False),
     UniqueConstraint("name", "version"),
 )
 
+# An item has this place and record in the versions from `since` up to, but not including, `until`.
 bank_items = Table(
     "bank_items",
     metadata,
-    Column("bank_version_id", ForeignKey("bank_versions.id"), primary_key=True),
-    Column("place", Integer, primary_key=True),
+    Column("bank", Text, primary_key=True),
+    Column("item", Text, primary_key=True),
+    Column("since", Integer, primary_key=True),
+    Column("until", Integer, nullable=False),
+    Column("place", Integer, nullable=False),
     Column("digest", ForeignKey("item_records.digest"), nullable=False),
+    Index(None, "bank", "place"),
     sqlite_with_rowid=False,
 )
 
@@ -96,6 +106,11 @@ test_versions = Table(
 # every item issued, the pending one last, and `issued_at` is when that one was issued. `reserved`
 # has the rest of its testlet, and `seen` the items left out. An examinee's next `attempt` begins
 # only after their last has ended, so its constraint allows them one active session.
+#
+# `issued_at` is null until the item after a timeout is shown, and `timed_out` lists positions.
+# `ends_at` is when the test's time is up, and `due_at` when time next changes an active session.
+# Every change raises `moves`, and is kept only if it was made from the row as it then stands.
+IS_ACTIVE = "state = 'active'"
 sessions = Table(
     "sessions",
     metadata,
@@ -107,11 +122,16 @@ sessions = Table(
     Column("examinee", Text, nullable=False),
     Column("attempt", Integer, nullable=False),
     Column("seed", BigInteger, nullable=False),
-    Column("start", Double, nullable=False),
+    Column("start", Double),
+    Column("extra_time_percent", Double, nullable=False),
     Column("seen", JSON, nullable=False),
     Column("engine_version", Integer, nullable=False),
-    Column("started_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("ends_at", Double),
+    Column("timed_out", JSON(none_as_null=True)),
+    Column("rescorings", JSON(none_as_null=True)),
     Column("state", Text, nullable=False),
+    Column("moves", Integer, nullable=False),
     Column("stop_reason", Text),
     Column("decision", Text),
     Column("finished_at", Double),
@@ -119,13 +139,18 @@ sessions = Table(
     Column("given", JSON, nullable=False),
     Column("reserved", JSON, nullable=False),
     Column("scores", JSON, nullable=False),
-    Column("issued_at", Double, nullable=False),
+    Column("issued_at", Double),
+    Column("due_at", Double),
     Column("relaxed", Integer, nullable=False),
     Column("ability", Double),
     Column("see", Double),
     Column("extreme", Boolean),
     Index(None, "test", "number"),
+    Index(None, "number", sqlite_where=text(IS_ACTIVE), postgresql_where=text(IS_ACTIVE)),
     UniqueConstraint("test", "examinee", "attempt"),
+    Index(None, "examinee"),
+    # An erased session's number must not pass to another, who could get an answer meant for it.
+    sqlite_autoincrement=True,
 )
 
 # A row for each test that has had an exposure cap. Writers lock it to take turns with the counts.
@@ -165,4 +190,34 @@ answers = Table(
     Column("issued_at", Double, nullable=False),
     Column("answered_at", Double, nullable=False),
     sqlite_with_rowid=False,
+)
+
+# `claim` names the runner's hold on a running job, and `beat_at` is its last sign of life.
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("request", JSON, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("progress", Double, nullable=False),
+    Column("error", JSON(none_as_null=True)),
+    Column("claim", Text),
+    Column("created_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("beat_at", Double),
+    Column("finished_at", Double),
+    Index(None, "state", "number"),
+)
+
+# A job's upload and results, in parts. An upload is stored before its job is.
+job_files = Table(
+    "job_files",
+    metadata,
+    Column("job", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("data", LargeBinary, nullable=False),
 )

@@ -25,7 +25,9 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
-        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("headers", sa.JSON(), nullable=False),
+        sa.Column("edited", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_bank_versions")),
         sa.UniqueConstraint("name", "version", name=op.f("uq_bank_versions_name_version")),
@@ -36,6 +38,33 @@ def upgrade() -> None:
         sa.Column("record", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_item_records")),
     )
+    op.create_table(
+        "job_files",
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("part", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("job", "name", "part", name=op.f("pk_job_files")),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("request", sa.JSON(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("progress", sa.Double(), nullable=False),
+        sa.Column("error", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("claim", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=True),
+        sa.Column("beat_at", sa.Double(), nullable=True),
+        sa.Column("finished_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_jobs")),
+        sa.UniqueConstraint("id", name=op.f("uq_jobs_id")),
+    )
+    op.create_index(op.f("ix_jobs_state_number"), "jobs", ["state", "number"], unique=False)
     op.create_table(
         "ledgers",
         sa.Column("test", sa.Text(), nullable=False),
@@ -59,18 +88,19 @@ def upgrade() -> None:
     )
     op.create_table(
         "bank_items",
-        sa.Column("bank_version_id", sa.Integer(), nullable=False),
+        sa.Column("bank", sa.Text(), nullable=False),
+        sa.Column("item", sa.Text(), nullable=False),
+        sa.Column("since", sa.Integer(), nullable=False),
+        sa.Column("until", sa.Integer(), nullable=False),
         sa.Column("place", sa.Integer(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["bank_version_id"], ["bank_versions.id"], name=op.f("fk_bank_items_bank_version_id")
-        ),
-        sa.ForeignKeyConstraint(
             ["digest"], ["item_records.digest"], name=op.f("fk_bank_items_digest")
         ),
-        sa.PrimaryKeyConstraint("bank_version_id", "place", name=op.f("pk_bank_items")),
+        sa.PrimaryKeyConstraint("bank", "item", "since", name=op.f("pk_bank_items")),
         sqlite_with_rowid=False,
     )
+    op.create_index(op.f("ix_bank_items_bank_place"), "bank_items", ["bank", "place"], unique=False)
     op.create_table(
         "exposure_counts",
         sa.Column("test", sa.Text(), nullable=False),
@@ -112,11 +142,16 @@ def upgrade() -> None:
         sa.Column("examinee", sa.Text(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("seed", sa.BigInteger(), nullable=False),
-        sa.Column("start", sa.Double(), nullable=False),
+        sa.Column("start", sa.Double(), nullable=True),
+        sa.Column("extra_time_percent", sa.Double(), nullable=False),
         sa.Column("seen", sa.JSON(), nullable=False),
         sa.Column("engine_version", sa.Integer(), nullable=False),
-        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=True),
+        sa.Column("ends_at", sa.Double(), nullable=True),
+        sa.Column("timed_out", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("rescorings", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("moves", sa.Integer(), nullable=False),
         sa.Column("stop_reason", sa.Text(), nullable=True),
         sa.Column("decision", sa.Text(), nullable=True),
         sa.Column("finished_at", sa.Double(), nullable=True),
@@ -124,7 +159,8 @@ def upgrade() -> None:
         sa.Column("given", sa.JSON(), nullable=False),
         sa.Column("reserved", sa.JSON(), nullable=False),
         sa.Column("scores", sa.JSON(), nullable=False),
-        sa.Column("issued_at", sa.Double(), nullable=False),
+        sa.Column("issued_at", sa.Double(), nullable=True),
+        sa.Column("due_at", sa.Double(), nullable=True),
         sa.Column("relaxed", sa.Integer(), nullable=False),
         sa.Column("ability", sa.Double(), nullable=True),
         sa.Column("see", sa.Double(), nullable=True),
@@ -138,6 +174,16 @@ def upgrade() -> None:
             "test", "examinee", "attempt", name=op.f("uq_sessions_test_examinee_attempt")
         ),
         sa.UniqueConstraint("token_digest", name=op.f("uq_sessions_token_digest")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_sessions_examinee"), "sessions", ["examinee"], unique=False)
+    op.create_index(
+        op.f("ix_sessions_number"),
+        "sessions",
+        ["number"],
+        unique=False,
+        sqlite_where=sa.text("state = 'active'"),
+        postgresql_where=sa.text("state = 'active'"),
     )
     op.create_index(op.f("ix_sessions_test_number"), "sessions", ["test", "number"], unique=False)
     op.create_table(

@@ -1,0 +1,194 @@
+"""Routes that read banks and edit their items."""
+
+from typing import Any
+
+from flask import Response
+from flask.typing import ResponseReturnValue
+from marshmallow import INCLUDE, Schema, ValidationError, fields, validate, validates_schema
+
+from cat.bank import Status
+from server.api.access import Access, Caller
+from server.api.exports import CSV, download
+from server.api.publishing import IF_MATCH, expected_versions, stored, version_replies
+from server.api.queries import (
+    NamedPageQuery,
+    PageQuery,
+    Query,
+    listing,
+    number,
+    read_query,
+    taking,
+    text,
+)
+from server.api.routing import Routes, reply
+from server.api.schemas import BankVersionSchema, Body
+from server.errors import Code
+from server.operations.administration import items, listings
+from server.operations.administration.edits import Edit, edit_bank
+from server.operations.banks import find_bank
+from server.operations.keys import Role
+
+routes = Routes("banks", "Banks, their items and their history")
+
+
+class BankSchema(BankVersionSchema):
+    size = number("The number of items.", required=True)
+    edited = fields.Boolean(required=True, metadata={"description": "Made on the server."})
+    created_at = fields.DateTime(required=True)
+
+
+class ItemEditSchema(Body):
+    """Columns of the bank file, each with text or a number. Null clears one."""
+
+    class Meta:
+        unknown = INCLUDE
+
+    @validates_schema
+    def _cells(self, cells: dict[str, Any], **_: Any) -> None:
+        message = "Give text, a number or null. Write a list as text, with | between its parts."
+        if nested := [name for name, value in cells.items() if isinstance(value, dict | list)]:
+            raise ValidationError({name: [message] for name in nested})
+
+
+class BankItemSchema(ItemEditSchema):
+    id = fields.String(required=True, validate=validate.Regexp(r"^\S(.*\S)?$", error="Not an id."))
+
+
+class BatchSchema(Body):
+    add = fields.List(fields.Nested(BankItemSchema))
+    edit = fields.List(fields.Nested(BankItemSchema))
+
+
+class DifferenceSchema(Schema):
+    id = fields.String(required=True)
+    change = text("added, removed or changed.", required=True)
+    changes = fields.Dict(
+        data_key="fields", required=True, metadata={"description": "Each column's `from` and `to`."}
+    )
+
+
+class VersionQuery(Query):
+    version = number("By default the newest.")
+
+
+class ItemsQuery(PageQuery, VersionQuery):
+    status = fields.String(validate=validate.OneOf([status.value for status in Status]))
+    content = text("The content area.")
+    testlet = text("The testlet's name.")
+    search = text("Part of the id or the prompt.")
+    min_difficulty = fields.Float()
+    max_difficulty = fields.Float()
+
+
+class DiffQuery(NamedPageQuery):
+    old = number("By default the version before `to`.", data_key="from")
+    new = number("By default the newest.", data_key="to")
+
+
+class NamesQuery(NamedPageQuery):
+    search = text("Part of the name.")
+
+
+_ADMIN = Access(Role.ADMIN)
+_NAMES, _PAGE, _VERSION = NamesQuery(), PageQuery(), VersionQuery()
+_ITEMS, _DIFF = ItemsQuery(), DiffQuery()
+_ITEM = "/banks/<name>/items/<item:item_id>"
+_EDITING: dict[str, Any] = {
+    "replies": version_replies(BankVersionSchema),
+    "refusals": [Code.version_mismatch, Code.item_exists, Code.invalid_input],
+    "parameters": [IF_MATCH],
+}
+
+
+@routes.add("GET", "/banks", _ADMIN, **listing(_NAMES, BankSchema))
+def list_banks(caller: Caller) -> ResponseReturnValue:
+    """List the newest version of each bank."""
+    return listings.list_banks(caller.store.database, **read_query(_NAMES))
+
+
+@routes.add("GET", "/banks/<name>", _ADMIN, **taking(_VERSION, {200: reply("A bank.", BankSchema)}))
+def get_bank(caller: Caller, name: str) -> ResponseReturnValue:
+    """Describe a version of a bank."""
+    bank = find_bank(caller.store.database, name, **read_query(_VERSION))
+    return listings.bank_view(bank), _tag(bank.version)
+
+
+@routes.add("GET", "/banks/<name>/versions", _ADMIN, **listing(_PAGE, BankSchema))
+def list_bank_versions(caller: Caller, name: str) -> ResponseReturnValue:
+    """List a bank's versions, newest first."""
+    return listings.list_bank_versions(caller.store.database, name, **read_query(_PAGE))
+
+
+@routes.add("GET", "/banks/<name>/bank.csv", _ADMIN, **taking(_VERSION, CSV))
+def export_bank(caller: Caller, name: str) -> Response:
+    """Download a version as a bank file."""
+    bank = find_bank(caller.store.database, name, **read_query(_VERSION))
+    response = download(items.bank_csv(caller.store.database, bank), f"{name}-{bank.version}.csv")
+    response.headers.update(_tag(bank.version))
+    return response
+
+
+@routes.add("GET", "/banks/<name>/diff", _ADMIN, **listing(_DIFF, DifferenceSchema, "from", "to"))
+def diff_bank(caller: Caller, name: str) -> ResponseReturnValue:
+    """List the items that differ between two versions."""
+    database, query = caller.store.database, read_query(_DIFF)
+    new = find_bank(database, name, query.get("new"))
+    old = find_bank(database, name, query.get("old", max(new.version - 1, 1)))
+    return items.diff(database, old, new, query["paging"]) | {
+        "from": old.version,
+        "to": new.version,
+    }
+
+
+@routes.add("GET", "/banks/<name>/items", _ADMIN, **listing(_ITEMS, BankItemSchema, "version"))
+def list_items(caller: Caller, name: str) -> ResponseReturnValue:
+    """List a version's items, with their questions and keys.
+
+    Pass the reply's `version` along with `cursor`, so that every page is of the same version.
+    """
+    query = read_query(_ITEMS)
+    bank = find_bank(caller.store.database, name, query.pop("version", None))
+    page = items.list_items(caller.store.database, bank, **query)
+    return page | {"version": bank.version}, _tag(bank.version)
+
+
+@routes.add("GET", _ITEM, _ADMIN, **taking(_VERSION, {200: reply("An item.", BankItemSchema)}))
+def get_item(caller: Caller, name: str, item_id: str) -> ResponseReturnValue:
+    """Read an item. The ETag is the bank's version."""
+    bank = find_bank(caller.store.database, name, **read_query(_VERSION))
+    return items.find_item(caller.store.database, bank, item_id), _tag(bank.version)
+
+
+@routes.add("POST", "/banks/<name>/items", _ADMIN, body=BankItemSchema(), **_EDITING)
+def add_item(caller: Caller, body: dict[str, Any], name: str) -> ResponseReturnValue:
+    """Add an item, in a new version of the bank."""
+    return _edit(caller, name, Edit(body["id"], body, new=True))
+
+
+@routes.add("PATCH", _ITEM, _ADMIN, body=ItemEditSchema(), **_EDITING)
+def edit_item(caller: Caller, body: dict[str, Any], name: str, item_id: str) -> ResponseReturnValue:
+    """Change some of an item's columns, in a new version of the bank."""
+    return _edit(caller, name, Edit(item_id, body))
+
+
+@routes.add("DELETE", _ITEM, _ADMIN, **_EDITING)
+def retire_item(caller: Caller, name: str, item_id: str) -> ResponseReturnValue:
+    """Retire an item, in a new version of the bank. It keeps its row."""
+    return _edit(caller, name, Edit(item_id, {"status": Status.RETIRED.value}))
+
+
+@routes.add("PATCH", "/banks/<name>/items", _ADMIN, body=BatchSchema(), **_EDITING)
+def edit_items(caller: Caller, body: dict[str, Any], name: str) -> ResponseReturnValue:
+    """Add and change several items in one version: all of them, or none."""
+    added = (Edit(cells["id"], cells, new=True) for cells in body.get("add", ()))
+    changed = (Edit(cells["id"], cells) for cells in body.get("edit", ()))
+    return _edit(caller, name, *added, *changed)
+
+
+def _edit(caller: Caller, name: str, *edits: Edit) -> ResponseReturnValue:
+    database = caller.store.database
+    return stored(name, edit_bank(database, name, edits, expected_versions(), caller.key_id))
+
+
+def _tag(version: int) -> dict[str, str]:
+    return {"ETag": f'"{version}"'}

@@ -1,0 +1,1 @@
+"""What administrators do: browse, edit banks, and answer for one person's data."""

@@ -1,0 +1,102 @@
+"""Reading a version of a bank: its items, how it differs from another, and its file."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Double, Row, func, select
+
+from itembank.formats.bank_columns import NUMBERS
+from itembank.formats.table import csv_lines
+from server.errors import Code, Refusal
+from server.operations.banks import Cells, held_by, items_of
+from server.operations.paging import Paging, matching, page_of
+from server.store.database import Database
+from server.store.tables import bank_items, item_records
+
+ITEMS_PER_READ = 1_000
+
+_NUMBERS = frozenset(NUMBERS)
+_RECORD = item_records.c.record
+
+
+def item_view(record: Cells) -> dict[str, Any]:
+    """An item's filled cells, with measures as numbers."""
+    cells = {name: float(text) if name in _NUMBERS else text for name, text in record.items()}
+    return {"id": record["id"], **cells}
+
+
+def find_item(database: Database, version: Row[Any], item: str) -> dict[str, Any]:
+    row = database.row(items_of(version).where(bank_items.c.item == item))
+    if row is None:
+        raise Refusal(Code.not_found, "The bank has no item with this id.")
+    return item_view(row.record)
+
+
+def list_items(
+    database: Database,
+    version: Row[Any],
+    paging: Paging,
+    search: str | None = None,
+    min_difficulty: float | None = None,
+    max_difficulty: float | None = None,
+    **cells: str,
+) -> dict[str, Any]:
+    """The items that have all these `cells`, in the bank's order."""
+    query = items_of(version).where(
+        *matching(*((_RECORD[name].as_string(), text) for name, text in cells.items()))
+    )
+    if search is not None:
+        in_prompt = _RECORD["prompt"].as_string().icontains(search, autoescape=True)
+        query = query.where(bank_items.c.item.icontains(search, autoescape=True) | in_prompt)
+    difficulty = _RECORD["difficulty"].as_string().cast(Double)
+    if min_difficulty is not None:
+        query = query.where(difficulty >= min_difficulty)
+    if max_difficulty is not None:
+        query = query.where(difficulty <= max_difficulty)
+    return page_of(database, query, bank_items.c.place, paging, lambda row: item_view(row.record))
+
+
+def diff(database: Database, old: Row[Any], new: Row[Any], paging: Paging) -> dict[str, Any]:
+    """The items that were added, removed or changed, by id. One that only moved is left out."""
+    item, digest = bank_items.c["item", "digest"]
+    differing = (
+        select(item)
+        .where(bank_items.c.bank == old.name, held_by(old) != held_by(new))
+        .group_by(item)
+        .having((func.count() == 1) | (func.min(digest) != func.max(digest)))
+    )
+    page = page_of(database, differing, item, paging, lambda row: row.item)
+    ids = page["items"]
+    before, after = (
+        {
+            row.record["id"]: item_view(row.record)
+            for row in database.rows(items_of(version).where(item.in_(ids)))
+        }
+        for version in (old, new)
+    )
+    return page | {"items": [_difference(id_, before.get(id_), after.get(id_)) for id_ in ids]}
+
+
+def bank_csv(database: Database, version: Row[Any]) -> Iterator[str]:
+    """The version as a bank file. No connection is held between reads."""
+    place = bank_items.c.place
+    query = items_of(version).order_by(place)
+    rows = (
+        map(row.record.get, version.headers)
+        for first in range(0, version.size, ITEMS_PER_READ)
+        for row in database.rows(query.where(place >= first, place < first + ITEMS_PER_READ))
+    )
+    return csv_lines(version.headers, rows)
+
+
+def _difference(
+    item: str, before: dict[str, Any] | None, after: dict[str, Any] | None
+) -> dict[str, Any]:
+    change = "added" if before is None else "removed" if after is None else "changed"
+    old, new = before or {}, after or {}
+    fields = {
+        name: {"from": old.get(name), "to": new.get(name)}
+        for name in old | new
+        if name != "id" and old.get(name) != new.get(name)
+    }
+    return {"id": item, "change": change, "fields": fields}

@@ -1,0 +1,51 @@
+"""Lists of sessions, and of one session's answers."""
+
+from typing import Any
+
+from sqlalchemy import select
+
+from server.operations.administration.examinees import row_view
+from server.operations.delivery.timekeeping import sweep
+from server.operations.paging import Paging, matching, page_of
+from server.operations.records import RECORDS, Record, find_session
+from server.operations.store import Store
+from server.operations.tests import find_test
+from server.operations.views import summary
+from server.store.tables import answers, sessions, test_versions
+
+
+def list_sessions(
+    store: Store,
+    paging: Paging,
+    test: str | None = None,
+    test_version: int | None = None,
+    started_after: float | None = None,
+    started_before: float | None = None,
+    **columns: str,
+) -> dict[str, Any]:
+    """Sessions as results.csv has them, in the order in which they were made."""
+    if test is not None:
+        find_test(store, test)
+    wanted = matching(
+        (sessions.c.test, test),
+        (test_versions.c.version, test_version),
+        *((sessions.c[name], value) for name, value in columns.items()),
+    )
+    if started_after is not None:
+        wanted.append(sessions.c.started_at >= started_after)
+    if started_before is not None:
+        wanted.append(sessions.c.started_at < started_before)
+    sweep(store, test)
+    return page_of(
+        store.database,
+        RECORDS.join(test_versions).where(*wanted),
+        sessions.c.number,
+        paging,
+        lambda row: summary(store.edition(row.test_version_id), Record._make(row))._asdict(),
+    )
+
+
+def list_answers(store: Store, session_id: str, paging: Paging) -> dict[str, Any]:
+    session = find_session(store.database, session_id)
+    query = select(answers).where(answers.c.session_number == session.number)
+    return page_of(store.database, query, answers.c.position, paging, row_view)
