@@ -11,6 +11,7 @@ GROUPS = (
     "scaling",
     "exposure",
     "startup",
+    "faults",
 )
 
 

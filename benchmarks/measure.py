@@ -22,7 +22,8 @@ class Result:
 
     @property
     def met(self) -> bool:
-        return (self.at_least or 0) <= self.value <= (self.at_most or float("inf"))
+        most = float("inf") if self.at_most is None else self.at_most
+        return (self.at_least or 0) <= self.value <= most
 
     def __str__(self) -> str:
         target = f"≥ {self.at_least:g}" if self.at_least else f"≤ {self.at_most:g}"

@@ -8,7 +8,19 @@ import click
 from cat.errors import InputError
 
 # In the order of the work. `raschcat NAME` is the function NAME in the module raschcat.cli.NAME.
-COMMANDS = ("demo", "calibrate", "link", "score", "simulate", "check", "serve", "publish", "keys")
+COMMANDS = (
+    "demo",
+    "calibrate",
+    "link",
+    "score",
+    "simulate",
+    "check",
+    "serve",
+    "publish",
+    "keys",
+    "worker",
+    "backup",
+)
 
 
 class BadInput(click.ClickException):

@@ -67,13 +67,20 @@ def live_on_sqlite(tmp_path_factory):
 
 
 @pytest.fixture(params=DATABASES)
-def live(request):
-    """A real server of two processes, on each kind of database, which tests share."""
+def live(request, monkeypatch):
+    """A shared server of two processes, on each kind of database, where commands find it."""
+    if request.param == "postgresql":
+        monkeypatch.setenv("RASCHCAT_DATABASE_URL", request.getfixturevalue("live_database"))
     return request.getfixturevalue(f"live_on_{request.param}")
 
 
 @pytest.fixture(scope="session")
-def live_on_postgresql(tmp_path_factory, postgres):
-    settings = {"RASCHCAT_DATABASE_URL": postgres.create_database()}
+def live_database(postgres):
+    return postgres.create_database()
+
+
+@pytest.fixture(scope="session")
+def live_on_postgresql(tmp_path_factory, live_database):
+    settings = {"RASCHCAT_DATABASE_URL": live_database}
     with running_server(tmp_path_factory.mktemp("live"), workers=2, settings=settings) as server:
         yield server

@@ -42,7 +42,7 @@ class Service:
     stop_signal = signal.SIGTERM
 
     def __init__(self, inside=None):
-        self.port, self.password, self._process = free_port(), secrets.token_hex(12), None
+        self.port, self.password, self.process = free_port(), secrets.token_hex(12), None
         self._inside = inside
 
     def __enter__(self):
@@ -64,8 +64,8 @@ class Service:
         deadline = time.monotonic() + SECONDS_TO_START
         with tempfile.TemporaryFile() as log:
             while time.monotonic() < deadline:
-                if self._process is None or self._process.poll() is not None:
-                    self._process = subprocess.Popen(
+                if self.process is None or self.process.poll() is not None:
+                    self.process = subprocess.Popen(
                         self._command(), user=self.user, cwd=self.folder, stdout=log, stderr=log
                     )
                 with suppress(psycopg.OperationalError, redis.ConnectionError):
@@ -75,9 +75,9 @@ class Service:
             raise RuntimeError(f"{type(self).__name__} did not start: {log.read()[-2000:]}")
 
     def stop(self):
-        if self._process:
-            self._process.send_signal(self.stop_signal)
-            self._process.wait()
+        if self.process:
+            self.process.send_signal(self.stop_signal)
+            self.process.wait()
 
     def _prepare(self):
         pass

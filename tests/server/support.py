@@ -3,6 +3,7 @@
 import csv
 import io
 from contextlib import closing, contextmanager
+from urllib.parse import urlencode
 
 from server.app import create_app
 from server.client import Client
@@ -78,6 +79,13 @@ def serving_in_process(path, publish=True, **environment):
         yield api
 
 
+@contextmanager
+def another_worker(api, path):
+    """A second application on the same database, which shares no more than a process would."""
+    with closing(Database(api.database.location)) as database:
+        yield Api(create_app(database, Settings(DataFolder.at(path))), database, api.key)
+
+
 def published(server, name, bank=QUIZ, design=DESIGN):
     """Publish a test on a real server, and return its admin's client."""
     client = Client(server.url, server.key)
@@ -100,3 +108,14 @@ def rows(data):
 
 def refusal(reply):
     return reply.status_code, reply.json["code"]
+
+
+def every(api, path):
+    """All the items of a list, page after page."""
+    items, cursor = [], ""
+    while True:
+        page = api("GET", f"{path}{'&' if '?' in path else '?'}{cursor}").json
+        items += page["items"]
+        if page["next"] is None:
+            return items
+        cursor = urlencode({"cursor": page["next"]})

@@ -1,7 +1,6 @@
 """Exposure counts: exact, shared by workers, and kept across restarts and versions."""
 
 from collections import Counter
-from contextlib import ExitStack, closing
 
 import numpy as np
 import pytest
@@ -11,13 +10,9 @@ import raschcat as rc
 from benchmarks.exposure import sitting
 from cat.exposure import Exposure
 from itembank.formats.bank_file import parse_bank
-from server.app import create_app
 from server.client import Client
-from server.folder import DataFolder
-from server.settings import Settings
-from server.store.database import Database
 from server.store.tables import exposure_counts
-from tests.server.support import QUIZ, Api, bank_text, rows, serving_in_process
+from tests.server.support import QUIZ, another_worker, bank_text, rows, serving_in_process
 
 EVERYONE = "-inf:inf"
 
@@ -30,12 +25,6 @@ def publish(api, test="quiz", bank="quiz", **design):
 def stored_counts(api):
     query = select(*exposure_counts.c["band", "item", "issued"])
     return {(band, item): count for band, item, count in api.database.rows(query) if count}
-
-
-def another_worker(api, path, stack):
-    folder = DataFolder.at(path)
-    database = stack.enter_context(closing(Database(api.database.location)))
-    return Api(create_app(database, Settings(folder)), database, api.key)
 
 
 def test_a_cap_holds_on_two_workers_when_everyone_starts_together(live):
@@ -54,8 +43,8 @@ def test_workers_taking_turns_choose_as_one_process_would(api, tmp_path, caps):
     api.upload("wide", file)
     publish(api, "wide", "wide", **design.to_dict())
     exposure, pairs = Exposure(bank, design), []
-    with ExitStack() as stack:
-        workers = [api, another_worker(api, tmp_path, stack)]
+    with another_worker(api, tmp_path) as other:
+        workers = [api, other]
         for turn in range(400):
             worker, active = workers[random.integers(2)], [one for one in pairs if not one[0].done]
             exposure.update(())

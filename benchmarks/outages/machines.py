@@ -1,0 +1,106 @@
+"""Servers and a disk that are there to be broken. Linux only."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from cat.errors import InputError
+from server.client import Client
+from server.local import inherited_environment
+from tests.server.services import free_port
+
+PATIENCE_SECONDS = 180
+
+
+def wait_for(condition: Callable[[], object], what: str, pause: float = 0.05) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Gave up waiting for {what}.")
+        time.sleep(pause)
+
+
+def family(pid: int) -> list[int]:
+    """A process and its descendants."""
+    children = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
+                children += family(int(stat.parent.name))
+    return [pid, *children]
+
+
+class Server:
+    """One `raschcat serve` on a port that it keeps. `answering` holds the answers sent to it."""
+
+    def __init__(self, data: Path, settings: dict[str, str], log: Path) -> None:
+        port = free_port()
+        self.url, self.log = f"http://127.0.0.1:{port}", log
+        self.answering: set[str] = set()
+        self._command = [sys.executable, "-P", "-m", "raschcat", "serve"]
+        self._command += ["--data", str(data), "--port", str(port)]
+        self._environment = inherited_environment() | settings
+        self.start()
+
+    def start(self) -> None:
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                self._command, env=self._environment, stdout=log, stderr=log
+            )
+
+    def healthy(self) -> bool:
+        if self.process.poll() is not None:
+            raise RuntimeError(f"A server stopped by itself: {self.log.read_text()[-2000:]}")
+        try:
+            return Client(self.url).request("GET", "/healthz").status == 200
+        except InputError:
+            return False
+
+    def kill(self, when: Callable[[], None] = lambda: None) -> None:
+        """Send SIGKILL to all its processes as soon as `when` returns."""
+        pids = family(self.process.pid) if self.process.poll() is None else []
+        when()
+        for pid in pids:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        self.process.wait()
+
+
+class Disk:
+    """A small tmpfs or, where mounting is refused, a folder and a limit on the size of files."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        path.mkdir()
+        mount = ["mount", "-t", "tmpfs", "-o", "size=256m", "tmpfs", str(path)]
+        self.mounted = subprocess.run(mount, capture_output=True).returncode == 0
+
+    def close(self) -> None:
+        if self.mounted:
+            subprocess.run(["umount", "--lazy", str(self.path)], check=True)
+
+    @contextmanager
+    def full(self, writers: Sequence[int]) -> Iterator[None]:
+        """Leave no room for these processes and their descendants."""
+        if self.mounted:
+            with suppress(OSError), (self.path / "filler").open("wb", buffering=0) as filler:
+                while True:
+                    filler.write(bytes(2**20))
+            yield
+            (self.path / "filler").unlink()
+        else:
+            _limit_files(writers, 0)
+            yield
+            _limit_files(writers, resource.RLIM_INFINITY)
+
+
+def _limit_files(writers: Sequence[int], size: int) -> None:
+    for pid in (member for writer in writers for member in family(writer)):
+        with suppress(ProcessLookupError):
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))

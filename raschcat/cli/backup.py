@@ -1,0 +1,34 @@
+"""`raschcat backup`."""
+
+from pathlib import Path
+
+import click
+
+from cat.errors import InputError, Problem
+from raschcat.cli.output import json_option, print_json
+from raschcat.cli.serve import data_option
+from raschcat.cli.store import existing_settings
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@data_option
+@json_option
+def backup(file: Path, data: Path | None, as_json: bool) -> None:
+    """Copy a server's SQLite database to a new FILE, even while it runs.
+
+    To restore, put the file in an empty folder as raschcat.sqlite3, and serve with that folder as
+    --data. For PostgreSQL, use pg_dump.
+    """
+    from server.store.backup import back_up
+    from server.store.postgres import VARIABLE
+
+    settings = existing_settings(data)
+    if settings.database_url:
+        remedy = f'Run `pg_dump --format custom --file FILE "${VARIABLE}"`.'
+        raise InputError(Problem("PostgreSQL makes its own backups.", remedy), VARIABLE)
+    back_up(settings.folder.database, file)
+    if as_json:
+        print_json({"file": str(file.absolute()), "bytes": file.stat().st_size})
+    else:
+        click.echo(f"Wrote {file}. It holds questions and examinees' data, so keep it safe.")
