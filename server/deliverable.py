@@ -5,12 +5,16 @@ from itertools import compress
 from cat.bank import Bank, Status
 from cat.design import Design
 from cat.engine import engine_for
-from cat.errors import Problem, refuse
+from cat.errors import InputError, Problem, refuse
+from server.times import seconds_at
 
 
 def check_deliverable(bank: Bank, design: Design) -> None:
     """Raise `InputError` unless every session of this design on this bank can reach its end."""
     engine_for(bank, design)
+    opens, closes = design.opens_at, design.closes_at
+    if opens and closes and seconds_at(closes) <= seconds_at(opens):
+        raise InputError(Problem("It is not after `opens_at`.", "Move one of them.", "closes_at"))
     asked = bank.usable | (bank.has_status(Status.PRETEST) & (design.pretest_items > 0))
     prompts = dict(compress(zip(bank.ids, bank.column("prompt"), strict=True), asked))
     if any(prompts.values()):

@@ -3,6 +3,11 @@
 from datetime import UTC, datetime
 
 
+def seconds_at(text: str) -> float:
+    """The moment that RFC 3339 text names."""
+    return datetime.fromisoformat(text).timestamp()
+
+
 def rfc3339(moment: float | None) -> str | None:
     if moment is None:
         return None

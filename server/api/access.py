@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from flask import current_app, request
 
+from server.api.throttle import limit_guessing
 from server.errors import Code, Refusal
 from server.operations.keys import Role, key_of
 from server.operations.records import Record, find_session, session_of
@@ -32,15 +33,17 @@ class Caller(NamedTuple):
 
     @property
     def trusted(self) -> bool:
-        return self.session is None
+        return self.key_id is not None
 
     def open(self, session_id: str) -> Record:
         """The session in the path. A token's was read, and matched with the path, at the door."""
         return self.session or find_session(self.store.database, session_id)
 
 
-def authorise(access: Access, session_id: str | None) -> Caller:
+def authorise(access: Access | None, session_id: str | None) -> Caller:
     store, settings = current_app.extensions["raschcat"]
+    if access is None:
+        return Caller(store, settings, None)
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         raise Refusal(Code.unauthorized, f'Send "Authorization: Bearer …" with {access}.')
@@ -51,6 +54,7 @@ def authorise(access: Access, session_id: str | None) -> Caller:
     elif key := key_of(store.database, secret):
         allowed = key.role in (access.role, Role.ADMIN)
     else:
+        limit_guessing(secret)
         raise Refusal(Code.unauthorized)
     if not allowed:
         raise Refusal(Code.forbidden, f"This needs {access}.")

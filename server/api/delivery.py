@@ -1,5 +1,6 @@
 """Routes by which a test is taken."""
 
+from collections.abc import Callable
 from typing import Any
 
 from flask import request, url_for
@@ -9,11 +10,27 @@ from server.api.access import Access, Caller
 from server.api.routing import Routes, reply
 from server.api.schemas import AnswerSchema, SessionSchema, StartedSessionSchema, StartSchema
 from server.errors import Code, Refusal
+from server.operations.delivery.admission import start_invitation, start_practice, start_session
+from server.operations.delivery.timekeeping import shown
 from server.operations.keys import Role
-from server.operations.sessions import Answer, start_session, submit_answer
+from server.operations.sessions import Answer, submit_answer
 from server.operations.views import session_view
 
 routes = Routes("delivery", "Taking a test")
+
+_OF_THE_WINDOW = (Code.test_not_open, Code.test_closed)
+_OF_A_START = (*_OF_THE_WINDOW, Code.no_attempts_left, Code.too_few_unseen)
+
+
+def linker(caller: Caller) -> Callable[[str, str], dict[str, str]]:
+    """What makes the `token` and `url` of a session. Ask for it before anything is stored."""
+    if not (caller.settings.public_url or request.host):
+        raise Refusal(Code.bad_request, "The Host header names no host, so there can be no link.")
+    origin = caller.settings.public_url or request.host_url.rstrip("/")
+    return lambda session_id, token: {
+        "token": token,
+        "url": f"{origin}{url_for('examinee.take', session_id=session_id)}#{token}",
+    }
 
 
 @routes.add(
@@ -25,20 +42,47 @@ routes = Routes("delivery", "Taking a test")
         200: reply("The examinee's active session, with a fresh token.", StartedSessionSchema),
         201: reply("A new session.", StartedSessionSchema),
     },
-    refusals=[Code.too_few_unseen],
+    refusals=_OF_A_START,
 )
 def post_session(caller: Caller, body: dict[str, Any], name: str) -> ResponseReturnValue:
     """Start a session, or return to the examinee's active one.
 
     A fresh token replaces the session's earlier token.
     """
-    if not (caller.settings.public_url or request.host):
-        raise Refusal(Code.bad_request, "The Host header names no host, so there can be no link.")
-    origin = caller.settings.public_url or request.host_url.rstrip("/")
+    link = linker(caller)
     record, token, created = start_session(caller.store, name, **body)
-    url = f"{origin}{url_for('examinee.take', session_id=record.id)}#{token}"
     view = session_view(caller.store, record, trusted=caller.trusted)
-    return view | {"token": token, "url": url}, 201 if created else 200
+    return view | link(record.id, token), 201 if created else 200
+
+
+@routes.add(
+    "POST",
+    "/tests/<name>/practice",
+    None,
+    replies={201: reply("A new session.", StartedSessionSchema)},
+    refusals=[Code.bad_request, *_OF_THE_WINDOW],
+)
+def post_practice_session(caller: Caller, name: str) -> ResponseReturnValue:
+    """Start a session of a practice test."""
+    link = linker(caller)
+    record, token, _ = start_practice(caller.store, name)
+    return session_view(caller.store, record, trusted=False) | link(record.id, token), 201
+
+
+@routes.add(
+    "POST",
+    "/sessions/<session_id>/start",
+    Access(Role.DELIVERY, token=True),
+    replies={200: reply("The session.", SessionSchema)},
+    refusals=_OF_A_START,
+)
+def post_start(caller: Caller, session_id: str) -> ResponseReturnValue:
+    """Start an invited session, and its clocks.
+
+    A session that has started already is returned as it is.
+    """
+    record = start_invitation(caller.store, caller.open(session_id))
+    return session_view(caller.store, record, trusted=caller.trusted)
 
 
 @routes.add(
@@ -48,8 +92,12 @@ def post_session(caller: Caller, body: dict[str, Any], name: str) -> ResponseRet
     replies={200: reply("The session.", SessionSchema)},
 )
 def get_session(caller: Caller, session_id: str) -> ResponseReturnValue:
-    """Read a session and its pending item."""
-    return session_view(caller.store, caller.open(session_id), trusted=caller.trusted)
+    """Read a session and its pending item.
+
+    After a timeout, this starts the next item's clock.
+    """
+    record = shown(caller.store, caller.open(session_id))
+    return session_view(caller.store, record, trusted=caller.trusted)
 
 
 @routes.add(
@@ -58,7 +106,10 @@ def get_session(caller: Caller, session_id: str) -> ResponseReturnValue:
     Access(Role.DELIVERY, token=True),
     body=AnswerSchema(),
     replies={200: reply("The answer is on disk. The session as it now is.", SessionSchema)},
-    refusals=[Code.answer_conflict, Code.wrong_position, Code.session_closed],
+    refusals=[
+        *(Code.answer_conflict, Code.wrong_position),
+        *(Code.too_late, Code.not_started, Code.session_closed),
+    ],
 )
 def put_answer(
     caller: Caller, answer: Answer, session_id: str, position: int

@@ -69,7 +69,7 @@ def put_bank(caller: Caller, name: str) -> ResponseReturnValue:
     Access(Role.ADMIN),
     body=PublishSchema(),
     replies=version_replies(TestVersionSchema),
-    refusals=[Code.version_mismatch],
+    refusals=[Code.version_mismatch, Code.practice_conflict],
     parameters=[IF_MATCH],
 )
 def put_test(caller: Caller, body: dict[str, Any], name: str) -> ResponseReturnValue:

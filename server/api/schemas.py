@@ -9,7 +9,7 @@ from cat.chance import MOST_SEED
 from cat.design import KEYS, LARGEST_ABILITY, Design
 from cat.errors import InputError, Problem
 from server.errors import Code
-from server.limits import LONGEST_EXAMINEE
+from server.limits import LONGEST_EXAMINEE, MOST_EXTRA_TIME_PERCENT
 from server.names import NAME
 from server.operations.sessions import Answer
 
@@ -83,6 +83,11 @@ class StartSchema(Body):
         validate=validate.Range(-LARGEST_ABILITY, LARGEST_ABILITY),
         metadata={"description": "This person's starting ability. By default the design's."},
     )
+    extra_time_percent = fields.Float(
+        allow_none=True,
+        validate=validate.Range(0, MOST_EXTRA_TIME_PERCENT),
+        metadata={"description": "25 makes each of this person's time limits a quarter longer."},
+    )
 
 
 class AnswerSchema(Body):
@@ -133,23 +138,31 @@ class SessionSchema(Schema):
     test = fields.String(required=True)
     test_version = fields.Integer(**_about("The version that the session began with."))
     examinee = fields.String(required=True)
-    state = fields.String(**_about("Such as active or finished."))
+    state = fields.String(**_about("Invited, active, finished, expired or void."))
     position = fields.Integer(**_about("Of the pending item, from 1. Null at the end.", True))
     item = fields.Nested(ItemSchema, **_about("The pending item. Null at the end.", True))
-    deadline = fields.DateTime(**_about("Null in a test with no time limit.", True))
-    ability = fields.Float(**_about("Logits. Null before an answer, and for a token.", True))
+    deadline = fields.DateTime(**_about("When the pending item must be answered, if ever.", True))
+    ability = fields.Float(**_about("Logits. A token sees only what the design shows.", True))
     see = fields.Float(**_about("The standard error of the ability.", True))
     extreme = fields.Boolean(**_about("Whether all answers were right, or all wrong.", True))
     scaled_score = fields.Float(**_about("Null in a test with no reporting scale.", True))
-    decision = fields.String(
-        **_about("The grade, at the end. Null with no cut, or for a token.", True)
-    )
+    interval_low = fields.Float(**_about("On the reporting scale, or else in logits.", True))
+    interval_high = fields.Float(required=True, allow_none=True)
+    decision = fields.String(**_about("The grade, at the end. Null with no cut.", True))
     stop_reason = fields.String(**_about("Why the test ended, such as precision.", True))
     answered = fields.Integer(**_about("How many answers are stored."))
+    timed_out = fields.Integer(**_about("How many of them are timeouts."))
     start = fields.Float(**_about("The starting ability. Null for a token.", True))
     relaxed = fields.Integer(**_about("How often the cap gave way. Null for a token.", True))
-    started_at = fields.DateTime(required=True)
+    extra_time_percent = fields.Float(required=True)
+    started_at = fields.DateTime(**_about("Null for an invitation.", True))
+    ends_at = fields.DateTime(**_about("When the time for the whole test is up, if ever.", True))
     finished_at = fields.DateTime(required=True, allow_none=True)
+    rescored_at = fields.DateTime(**_about("When a rescoring last changed the result.", True))
+    original_ability = fields.Float(**_about("As it was before any rescoring or voiding.", True))
+    original_see = fields.Float(required=True, allow_none=True)
+    original_scaled_score = fields.Float(required=True, allow_none=True)
+    original_decision = fields.String(required=True, allow_none=True)
 
 
 class StartedSessionSchema(SessionSchema):

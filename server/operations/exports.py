@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy import Row, Select, select
 
 from itembank.formats.table import csv_lines
-from server.operations.records import RECORDS, Record
+from server.operations.delivery.timekeeping import sweep
+from server.operations.records import RECORDS, Record, State
 from server.operations.store import Store
 from server.operations.tests import find_test
 from server.operations.views import Summary, summary
@@ -22,10 +23,10 @@ RESPONSE_COLUMNS = (
 def results_csv(store: Store, test: str) -> Iterator[str]:
     """A row per session of any version, in the order in which they began."""
     find_test(store, test)
-    query = RECORDS.add_columns(test_versions.c.version).join(test_versions)
+    sweep(store, test)
     rows = (
-        summary(Record._make(row[:-1]), row.version)
-        for page in _pages(store, test, query)
+        summary(store.edition(row.test_version_id), Record._make(row))
+        for page in _pages(store, test, RECORDS)
         for row in page
     )
     return csv_lines(Summary._fields, rows)
@@ -34,11 +35,14 @@ def results_csv(store: Store, test: str) -> Iterator[str]:
 def responses_csv(store: Store, test: str) -> Iterator[str]:
     """A row per answer, as a long response file in which each session is a person."""
     find_test(store, test)
+    sweep(store, test)
     return csv_lines(RESPONSE_COLUMNS, _responses(store, test))
 
 
 def _responses(store: Store, test: str) -> Iterator[Sequence[Any]]:
     people = select(*sessions.c["number", "id", "examinee", "start"], bank_versions.c.version)
+    people = people.add_columns(*sessions.c["timed_out", "rescorings"])
+    people = people.where(sessions.c.state != State.VOID)
     people = people.select_from(sessions.join(test_versions).join(bank_versions))
     seconds = answers.c.answered_at - answers.c.issued_at
     query = select(*answers.c["session_number", "item", "score", "response", "position"], seconds)
@@ -47,7 +51,12 @@ def _responses(store: Store, test: str) -> Iterator[Sequence[Any]]:
         of_page = query.where(answers.c.session_number.in_(by_number))
         for answer in store.database.rows(of_page.order_by(*answers.primary_key)):
             person = by_number[answer.session_number]
-            yield person.id, *answer[1:], person.examinee, person.start, person.version, True
+            _, item, score, *rest = answer
+            if answer.position in (person.timed_out or ()):
+                score = None
+            elif person.rescorings:
+                score = person.rescorings[-1]["scores"][answer.position - 1]
+            yield person.id, item, score, *rest, person.examinee, person.start, person.version, True
 
 
 def _pages(store: Store, test: str, query: Select[Any]) -> Iterator[Sequence[Row[Any]]]:

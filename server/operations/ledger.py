@@ -65,7 +65,9 @@ class Ledger:
         self._connection.execute(_REVISE, {"of": self._test, "revision": self.revision})
 
     def _tallies(self, session: Record | Row[Any]) -> set[tuple[str, str]]:
-        ability = session.start if session.ability is None else session.ability
+        if not session.given:
+            return set()
+        ability: Any = session.start if session.ability is None else session.ability
         items = ("", *session.given, *session.reserved)
         bands = (band for band, (low, high) in self._bands.items() if low <= ability < high)
         return {(band, item) for band in bands for item in items}

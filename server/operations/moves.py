@@ -1,69 +1,63 @@
-"""The two things that change a session, as the engine plays them: its start, and an answer."""
+"""The things that change a session: its start, an answer, and a change that needs no engine."""
 
-import secrets
-import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
 
 from cat.engine import ENGINE_VERSION
 from cat.exposure import Exposure
 from cat.session import Session
+from server.operations.delivery.clocks import due, end_of_test
+from server.operations.delivery.results import concluded
 from server.operations.editions import Edition
 from server.operations.records import Record, State
 
 
 class Outcome(NamedTuple):
-    """The session after a move, and the row that the move adds to `sessions` or `answers`."""
+    """The session after a move, and the row that the move stores in `sessions` or `answers`."""
 
     record: Record
     row: dict[str, Any]
 
 
 class Start(NamedTuple):
-    """`attempt` counts the examinee's sessions of this test, from 1."""
+    """The first item of a session. `record` has a number if it is stored, as an invitation is.
 
-    test_version_id: int
-    examinee: str
-    attempt: int
-    seed: int | None
-    start: float | None
-    seen: list[str]
-    token_digest: str
+    `columns` holds those of a new row that a record lacks.
+    """
+
+    record: Record
+    columns: dict[str, Any]
+    now: float
 
     def play(self, edition: Edition, exposure: Exposure | None) -> Outcome:
-        bank, design, now = edition.bank, edition.design, time.time()
+        record, design, now = self.record, edition.design, self.now
         session = Session(
-            bank, design, self.seed, start=self.start, seen=self.seen, exposure=exposure
+            edition.bank,
+            design,
+            record.seed,
+            start=record.start,
+            seen=record.seen,
+            exposure=exposure,
         )
-        record = Record(
-            id=secrets.token_hex(16),
-            number=0,  # The database gives it one.
-            test=edition.test,
-            test_version_id=self.test_version_id,
-            examinee=self.examinee,
-            seed=session.seed,
-            start=session.start,
-            seen=self.seen,
-            started_at=now,
-            **_progress(session, 0, now),
-        )
-        row = record._asdict() | {
-            "attempt": self.attempt,
-            "token_digest": self.token_digest,
-            "engine_version": ENGINE_VERSION,
-        }
-        del row["number"]
-        return Outcome(record, row)
+        ends_at = end_of_test(design, record.extra_time_percent, now)
+        record = record._replace(start=session.start, started_at=now, ends_at=ends_at)
+        record = record._replace(**_progress(session, record, now, now))
+        return Outcome(record, record.columns() | self.columns | {"engine_version": ENGINE_VERSION})
 
 
 class Advance(NamedTuple):
-    """An answer to the pending item of `record`."""
+    """An answer to the pending item of `record`, or the end of its time."""
 
     record: Record
     response: Any
     score: int
+    now: float
+    timed_out: bool = False
 
     def play(self, edition: Edition, exposure: Exposure | None) -> Outcome:
-        record, now = self.record, time.time()
+        record, now = self.record, self.now
         session = Session.resume(
             edition.bank,
             edition.design,
@@ -75,7 +69,10 @@ class Advance(NamedTuple):
             exposure=exposure,
         )
         session.answer(self.score)
-        after = record._replace(**_progress(session, record.relaxed, now))
+        # Nobody is there to be shown the item that follows a timeout.
+        after = record._replace(**_progress(session, record, None if self.timed_out else now, now))
+        if self.timed_out:
+            after = after._replace(timed_out=[*(record.timed_out or ()), after.answered])
         row = {
             "session_number": record.number,
             "position": record.position,
@@ -85,13 +82,30 @@ class Advance(NamedTuple):
             "ability": after.ability,
             "see": after.see,
             "extreme": after.extreme,
-            "issued_at": record.issued_at,
+            "issued_at": now if record.issued_at is None else record.issued_at,
             "answered_at": now,
         }
-        return Outcome(after, row)
+        return Outcome(concluded(edition, after) if session.done else after, row)
 
 
-def _progress(session: Session, relaxed: int, now: float) -> dict[str, Any]:
+class Amend(NamedTuple):
+    """A change from `record` to `after`. If it is kept, `also` runs in the same transaction."""
+
+    record: Record
+    after: Record
+    also: Callable[[Connection], None] | None = None
+
+    def play(self, edition: Edition, exposure: Exposure | None) -> Outcome:
+        record = self.after._replace(moves=self.record.moves + 1)
+        return Outcome(record, record.columns())
+
+
+Move = Start | Advance | Amend
+
+
+def _progress(
+    session: Session, before: Record, issued_at: float | None, now: float
+) -> dict[str, Any]:
     """The fields of a record that follow the engine."""
     answered, item, ability = session.items, session.item, session.ability
     given = answered if item is None else [*answered, item]
@@ -100,6 +114,7 @@ def _progress(session: Session, relaxed: int, now: float) -> dict[str, Any]:
         reserved = {issued for _, issued in session.tallies}.difference(given, [""])
     return {
         "state": State.FINISHED if item is None else State.ACTIVE,
+        "moves": before.moves + 1,
         "stop_reason": session.stop_reason,
         "decision": session.decision,
         "finished_at": now if item is None else None,
@@ -107,8 +122,9 @@ def _progress(session: Session, relaxed: int, now: float) -> dict[str, Any]:
         "given": given,
         "reserved": sorted(reserved),
         "scores": session.scores,
-        "issued_at": now,
-        "relaxed": relaxed + session.relaxed,
+        "issued_at": issued_at,
+        "due_at": None if item is None else due(session.design, before, issued_at, now),
+        "relaxed": before.relaxed + session.relaxed,
         "ability": ability,
         "see": session.see,
         "extreme": None if ability is None else session.extreme,

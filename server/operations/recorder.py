@@ -14,7 +14,7 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 
 from server.operations.editions import Edition
 from server.operations.ledger import Copy, caught_up, lock_ledger
-from server.operations.moves import Advance, Outcome, Start
+from server.operations.moves import Advance, Amend, Move, Outcome, Start
 from server.operations.records import PROGRESS, Record
 from server.store.tables import answers, sessions
 from server.store.writer import Writer
@@ -22,8 +22,8 @@ from server.store.writer import Writer
 _ATTEMPTS = select(sessions.c.examinee, sessions.c.attempt).where(
     sessions.c.test == bindparam("of"), sessions.c.examinee.in_(bindparam("who", expanding=True))
 )
-_ANSWERED = (
-    select(sessions.c.number, sessions.c.answered)
+_MOVES = (
+    select(sessions.c.number, sessions.c.moves)
     .where(sessions.c.number.in_(bindparam("numbers", expanding=True)))
     .order_by(sessions.c.number)
     .with_for_update()
@@ -35,7 +35,7 @@ _ADD_ANSWERS = insert(answers)
 
 class _Entry(NamedTuple):
     edition: Edition
-    move: Start | Advance
+    move: Move
     outcome: Outcome | None
 
 
@@ -46,7 +46,7 @@ class Recorder:
         # A copy may have counted moves that were not kept after all.
         writer.on_rollback(self._copies.clear)
 
-    def keep(self, edition: Edition, move: Start | Advance) -> Record | None:
+    def keep(self, edition: Edition, move: Move) -> Record | None:
         """The session once the move is durable, or None if another request changed it first."""
         outcome = None if edition.design.capped else move.play(edition, None)
         return self._writer.write_together(self._keep_all, _Entry(edition, move, outcome))
@@ -69,39 +69,60 @@ class Recorder:
             exposure = caught_up(ledger, edition, self._copies.get(edition))
         started: dict[int, Outcome] = {}
         advanced: dict[int, Outcome] = {}
+        changed: dict[int, Record] = {}
         for place in _first_comers(connection, edition.test, entries):
             _, move, outcome = entries[place]
             outcome = outcome or move.play(edition, exposure)
-            before = move.record if isinstance(move, Advance) else None
-            (advanced if before else started)[place] = outcome
+            if isinstance(move, Advance) and not move.timed_out:
+                advanced[place] = outcome
+            elif not move.record.number:
+                started[place] = outcome
+            else:
+                changed[place] = _change(connection, move, outcome)
             if ledger:
-                ledger.count(before, outcome.record)
+                ledger.count(move.record, outcome.record)
         if ledger:
             ledger.save()
             if exposure:
                 self._copies[edition] = Copy(exposure, ledger.revision)
-        return _add_sessions(connection, started) | _add_answers(connection, advanced)
+                # A result that ignores timeouts may lie in another band than the engine counted.
+                if edition.design.timed_out == "ignored" and edition.design.max_band_exposure < 1:
+                    del self._copies[edition]
+        return _add_sessions(connection, started) | _add_answers(connection, advanced) | changed
 
 
 def _first_comers(connection: Connection, test: str, entries: dict[int, _Entry]) -> list[int]:
     """The places of the moves that no other, stored or earlier in this batch, has overtaken."""
     moves = [entry.move for entry in entries.values()]
     attempts: set[tuple[str, int]] = set()
-    answered: dict[int, int] = {}
-    if who := [move.examinee for move in moves if isinstance(move, Start)]:
+    stored: dict[int, int] = {}
+    if who := [move.record.examinee for move in moves if not move.record.number]:
         attempts.update(map(tuple, connection.execute(_ATTEMPTS, {"of": test, "who": who})))
-    if numbers := [move.record.number for move in moves if isinstance(move, Advance)]:
-        answered.update(map(tuple, connection.execute(_ANSWERED, {"numbers": numbers})))
+    if numbers := [move.record.number for move in moves if move.record.number]:
+        stored.update(map(tuple, connection.execute(_MOVES, {"numbers": numbers})))
     places = []
     for place, move in zip(entries, moves, strict=True):
-        if isinstance(move, Start):
-            if (move.examinee, move.attempt) not in attempts:
-                attempts.add((move.examinee, move.attempt))
+        record = move.record
+        if isinstance(move, Start) and not record.number:
+            if (attempt := (record.examinee, move.columns["attempt"])) not in attempts:
+                attempts.add(attempt)
                 places.append(place)
-        elif answered[move.record.number] == move.record.answered:
-            answered[move.record.number] += 1
+        elif stored.get(record.number) == record.moves:
+            stored[record.number] += 1
             places.append(place)
     return places
+
+
+def _change(connection: Connection, move: Move, outcome: Outcome) -> Record:
+    """Keep one of the rarer moves, which may touch any column of a stored session."""
+    record, row = outcome
+    if isinstance(move, Advance):
+        connection.execute(_ADD_ANSWERS, row)
+        row = record.columns()
+    connection.execute(_ADVANCE, row | {"session": record.number})
+    if isinstance(move, Amend) and move.also:
+        move.also(connection)
+    return record
 
 
 def _add_sessions(connection: Connection, outcomes: dict[int, Outcome]) -> dict[int, Record]:

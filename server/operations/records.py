@@ -1,10 +1,12 @@
 """A session as it is stored, and how to find one."""
 
+import secrets
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, select
 
+from cat.chance import checked_seed
 from server.errors import Code, Refusal
 from server.names import NAME
 from server.operations.keys import TOKEN_PREFIX, digest_of
@@ -13,12 +15,15 @@ from server.store.tables import sessions
 
 
 class State(StrEnum):
+    INVITED = "invited"
     ACTIVE = "active"
     FINISHED = "finished"
+    EXPIRED = "expired"
+    VOID = "void"
 
 
 class Record(NamedTuple):
-    """The columns of `sessions` that delivery and results need. Those from `state` on change."""
+    """The columns of `sessions` that delivery needs. Answers change those from `state` on."""
 
     number: int
     id: str
@@ -26,10 +31,15 @@ class Record(NamedTuple):
     test_version_id: int
     examinee: str
     seed: int
-    start: float
+    start: float | None
+    extra_time_percent: float
     seen: list[str]
-    started_at: float
+    started_at: float | None
+    ends_at: float | None
+    timed_out: list[int] | None
+    rescorings: list[dict[str, Any]] | None
     state: str
+    moves: int
     stop_reason: str | None
     decision: str | None
     finished_at: float | None
@@ -37,7 +47,8 @@ class Record(NamedTuple):
     given: list[str]
     reserved: list[str]
     scores: list[int]
-    issued_at: float
+    issued_at: float | None
+    due_at: float | None
     relaxed: int
     ability: float | None
     see: float | None
@@ -48,12 +59,26 @@ class Record(NamedTuple):
         """The position that awaits an answer, if any does."""
         return self.answered + 1 if self.state == State.ACTIVE else None
 
+    def columns(self) -> dict[str, Any]:
+        """What a statement stores. The number is the database's to give."""
+        return dict(zip(self._fields[1:], self[1:], strict=True))
+
 
 PROGRESS = Record._fields[Record._fields.index("state") :]
 RECORD_COLUMNS = [sessions.c[name] for name in Record._fields]
 RECORDS = select(*RECORD_COLUMNS)
 _BY_ID = RECORDS.where(sessions.c.id == bindparam("id"))
 _BY_TOKEN = RECORDS.where(sessions.c.token_digest == bindparam("digest"))
+
+
+def unstarted(test: str, test_version_id: int, examinee: str) -> Record:
+    """A session that has been given no item, and is not stored yet."""
+    fields: dict[str, Any] = dict.fromkeys(Record._fields)
+    fields |= {name: [] for name in ("seen", "given", "reserved", "scores")}
+    fields |= dict.fromkeys(("number", "extra_time_percent", "moves", "answered", "relaxed"), 0)
+    fields |= {"id": secrets.token_hex(16), "seed": checked_seed(None), "state": State.INVITED}
+    fields |= {"test": test, "test_version_id": test_version_id, "examinee": examinee}
+    return Record(**fields)
 
 
 def find_session(database: Database, session_id: str) -> Record:

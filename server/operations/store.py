@@ -1,6 +1,8 @@
 """What an operation works on: the database, and this process's copies of immutable things."""
 
 import threading
+import time
+from collections.abc import Callable
 from functools import lru_cache, partial
 
 from sqlalchemy import select
@@ -25,6 +27,7 @@ class Store:
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.clock: Callable[[], float] = time.time
         self.recorder = Recorder(database.writer)
         self.edition = lru_cache(KEPT_TESTS)(self._load_edition)
         self._bank = lru_cache(KEPT_BANKS)(partial(load_bank, database))

@@ -1,6 +1,7 @@
 """Publishing a test: a design on one version of a bank."""
 
 from collections.abc import Container
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, select
@@ -11,6 +12,8 @@ from server.deliverable import check_deliverable
 from server.errors import Code, Refusal
 from server.names import NAME, check_name
 from server.operations.audit import audit
+from server.operations.delivery.practice import Separation
+from server.operations.delivery.timekeeping import sweep
 from server.operations.ledger import open_bands
 from server.operations.store import Store
 from server.operations.versions import Version, add_version, newest
@@ -43,7 +46,9 @@ def publish_test(
     findings = check(store.bank(chosen.id), design, quick=True).findings
     content = {"bank_version_id": chosen.id, "design": design.to_dict()}
 
-    def add(connection: Connection) -> Version:
+    def add(separation: Separation, connection: Connection) -> Version | None:
+        if not separation.still_holds(connection):
+            return None
         version = add_version(connection, test_versions, name, content, expected)
         open_bands(connection, name, design)
         if version.created:
@@ -51,7 +56,12 @@ def publish_test(
             audit(connection, key_id, "test.publish", name, **about)
         return version
 
-    return Published(store.database.write(add), chosen.version, findings)
+    if design.practice:
+        sweep(store)  # An abandoned session of a closed test no longer holds its bank.
+    while True:
+        separation = Separation(store, name, chosen, design.practice)
+        if version := store.database.write(partial(add, separation)):
+            return Published(version, chosen.version, findings)
 
 
 def find_test(store: Store, name: str) -> Row[Any]:

@@ -2,11 +2,29 @@
 
 from typing import Any, NamedTuple
 
-from server.operations.records import Record
+from server.operations.delivery.clocks import deadline
+from server.operations.delivery.results import (
+    Result,
+    current_result,
+    interval,
+    original_result,
+    scaled,
+)
+from server.operations.editions import Edition
+from server.operations.records import Record, State
 from server.operations.store import Store
 from server.times import rfc3339
 
-_HIDDEN = dict.fromkeys(("ability", "see", "extreme", "decision", "start", "relaxed"))
+_SCORE = ("ability", "see", "extreme", "scaled_score", "interval_low", "interval_high")
+_ORIGINAL = ("original_ability", "original_see", "original_scaled_score", "original_decision")
+_NEVER = ("start", "relaxed", *_ORIGINAL)
+# By the design's `show_result`, which applies once a session has finished.
+_HIDDEN = {
+    "nothing": dict.fromkeys((*_NEVER, *_SCORE, "decision")),
+    "decision": dict.fromkeys((*_NEVER, *_SCORE)),
+    "score": dict.fromkeys((*_NEVER, "decision")),
+    "all": dict.fromkeys(_NEVER),
+}
 
 
 class Summary(NamedTuple):
@@ -23,35 +41,60 @@ class Summary(NamedTuple):
     see: float | None
     extreme: bool | None
     scaled_score: float | None
+    interval_low: float | None
+    interval_high: float | None
     decision: str | None
     stop_reason: str | None
     answered: int
+    timed_out: int
     start: float | None
     relaxed: int | None
+    extra_time_percent: float
     started_at: str | None
+    ends_at: str | None
     finished_at: str | None
+    rescored_at: str | None
+    original_ability: float | None
+    original_see: float | None
+    original_scaled_score: float | None
+    original_decision: str | None
 
 
-def summary(record: Record, test_version: int) -> Summary:
+def summary(edition: Edition, record: Record) -> Summary:
+    """Of a session that has been settled or swept."""
+    design, result, position = edition.design, current_result(record), record.position
+    replaced = record.rescorings or record.state == State.VOID
+    original = original_result(record) if replaced else Result()
+    low, high = interval(design, result)
     return Summary(
         id=record.id,
         test=record.test,
-        test_version=test_version,
+        test_version=edition.version,
         examinee=record.examinee,
         state=record.state,
-        position=record.position,
-        deadline=None,
-        ability=record.ability,
-        see=record.see,
-        extreme=record.extreme,
-        scaled_score=None,
-        decision=record.decision,
+        position=position,
+        deadline=rfc3339(deadline(design, record, record.issued_at)) if position else None,
+        ability=result.ability,
+        see=result.see,
+        extreme=result.extreme,
+        scaled_score=scaled(design, result.ability),
+        interval_low=low,
+        interval_high=high,
+        decision=result.decision,
         stop_reason=record.stop_reason,
         answered=record.answered,
+        timed_out=len(record.timed_out or ()),
         start=record.start,
         relaxed=record.relaxed,
+        extra_time_percent=record.extra_time_percent,
         started_at=rfc3339(record.started_at),
+        ends_at=rfc3339(record.ends_at),
         finished_at=rfc3339(record.finished_at),
+        rescored_at=rfc3339(record.rescorings[-1]["at"]) if record.rescorings else None,
+        original_ability=original.ability,
+        original_see=original.see,
+        original_scaled_score=scaled(design, original.ability),
+        original_decision=original.decision,
     )
 
 
@@ -61,9 +104,9 @@ def session_view(store: Store, record: Record, *, trusted: bool) -> dict[str, An
     Estimates would tell an examinee which answers were right, and ids would help to copy the bank.
     """
     edition = store.edition(record.test_version_id)
-    view = summary(record, edition.version)._asdict()
+    view = summary(edition, record)._asdict()
     if not trusted:
-        view |= _HIDDEN
+        view |= _HIDDEN[edition.design.show_result if record.state == State.FINISHED else "nothing"]
     if record.position is None:
         return view | {"item": None}
     item = record.given[-1]

@@ -84,6 +84,12 @@ def scrub(engine: Engine, tables: Sequence[str]) -> bool:
     return True
 
 
+def lock_publishing(connection: Connection) -> None:
+    """Let one transaction at a time publish a test. A table's lock would hold up examinees."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK + 1})")
+
+
 def begin_migration(connection: Connection) -> None:
     """Wait for any other process's migration, however long it takes."""
     if connection.exec_driver_sql("SHOW server_encoding").scalar() != "UTF8":

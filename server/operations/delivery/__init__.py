@@ -1,0 +1,1 @@
+"""What surrounds a session's answers: admission, time, results and their correction."""

@@ -1,0 +1,106 @@
+"""A session's result where the engine's own does not serve, and its place on the scale."""
+
+from collections.abc import Container, Sequence
+from functools import cache
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from cat.bank import Bank
+from cat.design import Design
+from cat.scoring import measure
+from cat.step.state import STOP_REASONS, TIE_MARGIN
+from server.operations.editions import Edition
+from server.operations.records import Record, State
+
+
+class Result(NamedTuple):
+    ability: float | None = None
+    see: float | None = None
+    extreme: bool | None = None
+    decision: str | None = None
+
+
+def original_result(record: Record) -> Result:
+    return Result(record.ability, record.see, record.extreme, record.decision)
+
+
+def current_result(record: Record) -> Result:
+    """The result that stands: the newest rescoring's, if any, and none for a void session."""
+    if record.state == State.VOID:
+        return Result()
+    return (
+        Result(*record.rescorings[-1]["result"]) if record.rescorings else original_result(record)
+    )
+
+
+def counted(edition: Edition, record: Record, without: Container[str] = ()) -> list[int]:
+    """The indices of the answers that make the result. Pretest items never do."""
+    bank = edition.bank
+    ignored = record.timed_out if edition.design.timed_out == "ignored" else None
+    return [
+        index
+        for index, item in enumerate(record.given[: record.answered])
+        if bank.usable[bank.index[item]]
+        and item not in without
+        and index + 1 not in (ignored or ())
+    ]
+
+
+def measured(
+    design: Design, record: Record, bank: Bank, indices: Sequence[int], scores: Sequence[int]
+) -> Result:
+    """The result of an ended session from some of its answers, by the design's estimator."""
+    if not indices:
+        return Result()
+    rows = np.array([bank.index[record.given[index]] for index in indices])
+    points = np.array([scores[index] for index in indices], np.int8)
+    found = measure(bank, np.array([0, len(rows)]), rows, points, design)
+    ability, see = float(found.ability[0]), float(found.see[0])
+    decision = _decision(design, record, ability, see, len(rows))
+    return Result(ability, see, bool(found.extreme[0]), decision)
+
+
+def concluded(edition: Edition, record: Record) -> Record:
+    """An ended session with its result, if it was cut short or has answers to ignore."""
+    ignores = edition.design.timed_out == "ignored" and record.timed_out
+    if record.stop_reason in STOP_REASONS and not ignores:
+        return record
+    result = measured(edition.design, record, edition.bank, counted(edition, record), record.scores)
+    return record._replace(**result._asdict())
+
+
+def scaled(design: Design, ability: float | None) -> float | None:
+    if ability is None or design.scale_origin is None or design.scale_unit is None:
+        return None
+    return design.scale_origin + design.scale_unit * ability
+
+
+def interval(design: Design, result: Result) -> tuple[float | None, float | None]:
+    """On the reporting scale, or in logits if the design has none."""
+    if result.ability is None or result.see is None:
+        return None, None
+    reach = _quantile(design.interval_level) * result.see
+    low, high = result.ability - reach, result.ability + reach
+    return (low, high) if design.scale_unit is None else (scaled(design, low), scaled(design, high))
+
+
+def _decision(design: Design, record: Record, ability: float, see: float, count: int) -> str | None:
+    """The estimate's grade. Nobody passes by answering a little and letting the clock run out:
+    an incomplete test needs the design's least length, or an interval within one grade."""
+    if not design.cuts or record.state != State.FINISHED:
+        return None
+    ignored = design.timed_out == "ignored" and record.timed_out
+    enough = (record.stop_reason in STOP_REASONS and not ignored) or 1 < design.min_items <= count
+    reach = 0 if enough else _quantile(design.interval_level) * see
+    low, high = (
+        sum(end >= cut - TIE_MARGIN for cut in design.cuts)
+        for end in (ability - reach, ability + reach)
+    )
+    return design.grade_names[low] if low == high else None
+
+
+@cache
+def _quantile(level: float) -> float:
+    return NormalDist().inv_cdf((1 + level) / 2)
