@@ -8,6 +8,7 @@ GROUPS = (
     "constraints",
     "calibration",
     "calibration_studies",
+    "serving",
     "scaling",
     "exposure",
     "startup",

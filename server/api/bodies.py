@@ -24,7 +24,7 @@ def read_bytes(limit: int) -> bytes:
     body = bytearray()
     if (declared or 0) <= limit:
         stream = request.input_stream
-        while len(body) <= limit and (chunk := stream.read(_CHUNK)):
+        while len(body) <= limit and len(body) != declared and (chunk := stream.read(_CHUNK)):
             body += chunk
     if max(declared or 0, len(body)) > limit:
         raise Refusal(Code.too_large, f"The body is over the limit of {limit:,} bytes.")

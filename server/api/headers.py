@@ -17,11 +17,15 @@ _CROSS_ORIGIN = [
 ]
 
 
+def browser_headers(cors_origins: Collection[str], origin: str | None) -> list[tuple[str, str]]:
+    if not cors_origins:
+        return _ALWAYS
+    headers = [*_ALWAYS, ("Vary", "Origin")]
+    if (allowed := "*" if "*" in cors_origins else origin or "") in cors_origins:
+        headers += [("Access-Control-Allow-Origin", allowed), *_CROSS_ORIGIN]
+    return headers
+
+
 def add_headers(cors_origins: Collection[str], response: Response) -> Response:
-    response.headers.update(_ALWAYS)
-    if cors_origins:
-        response.vary.add("Origin")
-        if (origin := "*" if "*" in cors_origins else request.origin) in cors_origins:
-            response.access_control_allow_origin = origin
-            response.headers.extend(_CROSS_ORIGIN)
+    response.headers.update(browser_headers(cors_origins, request.origin))
     return response

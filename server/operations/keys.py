@@ -25,7 +25,7 @@ ENVIRONMENT_KEY = "RASCHCAT_ADMIN_KEY"
 
 KEYS = select(*api_keys.c["id", "name", "role", "created_at", "revoked_at"])
 _IN_FORCE = api_keys.c.revoked_at.is_(None)
-_KEY = select(*api_keys.c["id", "role"]).where(api_keys.c.digest == bindparam("digest"), _IN_FORCE)
+KEY = select(*api_keys.c["id", "role"]).where(api_keys.c.digest == bindparam("digest"), _IN_FORCE)
 
 
 class Role(StrEnum):
@@ -50,7 +50,7 @@ def digest_of(secret: str) -> str:
 
 def key_of(database: Database, secret: str) -> Row[Any] | None:
     """The id and role of a key in force. It is never cached, so a revocation holds at once."""
-    return database.row(_KEY, digest=digest_of(secret))
+    return database.row(KEY, digest=digest_of(secret))
 
 
 def create_key(

@@ -33,7 +33,7 @@ _ADVANCE = update(sessions).where(sessions.c.number == bindparam("session"))
 _ADD_ANSWERS = insert(answers)
 
 
-class _Entry(NamedTuple):
+class Entry(NamedTuple):
     edition: Edition
     move: Move
     outcome: Outcome | None
@@ -49,10 +49,11 @@ class Recorder:
     def keep(self, edition: Edition, move: Move) -> Record | None:
         """The session once the move is durable, or None if another request changed it first."""
         outcome = None if edition.design.capped else move.play(edition, None)
-        return self._writer.write_together(self._keep_all, _Entry(edition, move, outcome))
+        return self._writer.write_together(self.keep_all, Entry(edition, move, outcome))
 
-    def _keep_all(self, connection: Connection, entries: Sequence[_Entry]) -> list[Record | None]:
-        groups: defaultdict[Edition, dict[int, _Entry]] = defaultdict(dict)
+    def keep_all(self, connection: Connection, entries: Sequence[Entry]) -> list[Record | None]:
+        """Like `keep`, for many moves inside the writer's transaction."""
+        groups: defaultdict[Edition, dict[int, Entry]] = defaultdict(dict)
         for place, entry in enumerate(entries):
             groups[entry.edition][place] = entry
         kept: dict[int, Record] = {}
@@ -62,7 +63,7 @@ class Recorder:
         return [kept.get(place) for place in range(len(entries))]
 
     def _keep_of(
-        self, edition: Edition, connection: Connection, entries: dict[int, _Entry]
+        self, edition: Edition, connection: Connection, entries: dict[int, Entry]
     ) -> dict[int, Record]:
         ledger, exposure = lock_ledger(connection, edition.test), None
         if ledger and edition.design.capped:
@@ -91,7 +92,7 @@ class Recorder:
         return _add_sessions(connection, started) | _add_answers(connection, advanced) | changed
 
 
-def _first_comers(connection: Connection, test: str, entries: dict[int, _Entry]) -> list[int]:
+def _first_comers(connection: Connection, test: str, entries: dict[int, Entry]) -> list[int]:
     """The places of the moves that no other, stored or earlier in this batch, has overtaken."""
     moves = [entry.move for entry in entries.values()]
     attempts: set[tuple[str, int]] = set()

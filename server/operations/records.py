@@ -59,6 +59,10 @@ class Record(NamedTuple):
         """The position that awaits an answer, if any does."""
         return self.answered + 1 if self.state == State.ACTIVE else None
 
+    def is_due(self, now: float) -> bool:
+        """Whether time has brought a change that is not yet made."""
+        return self.due_at is not None and self.due_at <= now
+
     def columns(self) -> dict[str, Any]:
         """What a statement stores. The number is the database's to give."""
         return dict(zip(self._fields[1:], self[1:], strict=True))

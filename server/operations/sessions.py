@@ -32,7 +32,7 @@ def submit_answer(store: Store, record: Record, position: int, answer: Answer) -
     now = store.clock()
     while position == (record := settled(store, record, now)).position:
         edition = store.edition(record.test_version_id)
-        move = Advance(record, *_scored(edition, record.given[-1], answer), now)
+        move = Advance(record, *scored(edition, record.given[-1], answer), now)
         if advanced := store.recorder.keep(edition, move):
             return advanced
         record = find_session(store.database, record.id)
@@ -42,7 +42,7 @@ def submit_answer(store: Store, record: Record, position: int, answer: Answer) -
         edition = store.edition(record.test_version_id)
         kept = store.database.row(_ANSWER, session=record.number, position=position)
         with suppress(InputError):
-            if _scored(edition, record.given[position - 1], answer) == kept:
+            if scored(edition, record.given[position - 1], answer) == kept:
                 return shown(store, record)
         raise Refusal(Code.answer_conflict)
     if record.state == State.INVITED:
@@ -54,7 +54,7 @@ def submit_answer(store: Store, record: Record, position: int, answer: Answer) -
     raise Refusal(Code.wrong_position, f"The pending item is at position {record.position}.")
 
 
-def _scored(edition: Edition, item: str, answer: Answer) -> tuple[Any, int]:
+def scored(edition: Edition, item: str, answer: Answer) -> tuple[Any, int]:
     """The response as it is stored, and its score."""
     if answer.score is not None:
         top = edition.top_score(item)

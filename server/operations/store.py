@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import lru_cache, partial
+from weakref import WeakValueDictionary
 
 from sqlalchemy import select
 
@@ -30,6 +31,7 @@ class Store:
         self.clock: Callable[[], float] = time.time
         self.recorder = Recorder(database.writer)
         self.edition = lru_cache(KEPT_TESTS)(self._load_edition)
+        self.loaded: WeakValueDictionary[int, Edition] = WeakValueDictionary()
         self._bank = lru_cache(KEPT_BANKS)(partial(load_bank, database))
         self._loading = threading.Lock()
 
@@ -42,4 +44,5 @@ class Store:
         query = select(test_versions).where(test_versions.c.id == test_version_id)
         (test,) = self.database.rows(query)
         bank, design = self.bank(test.bank_version_id), Design.from_dict(test.design)
-        return Edition(test.name, test.version, bank, design)
+        edition = self.loaded[test_version_id] = Edition(test.name, test.version, bank, design)
+        return edition

@@ -7,10 +7,9 @@ commits, and only then lets any of their callers go on.
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from queue import SimpleQueue
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError, OperationalError
@@ -24,10 +23,19 @@ R = TypeVar("R")
 Apply = Callable[[Connection, Sequence[R]], Sequence[T]]
 
 
-class Write(NamedTuple):
-    apply: Apply[Any, Any]
-    request: Any
-    outcome: Future[Any]
+class Write:
+    """A request in the queue. Its caller waits on a bare lock, which is cheaper than a Future."""
+
+    result: Any = None
+    error: Exception | None = None
+
+    def __init__(self, apply: Apply[Any, Any], request: Any) -> None:
+        self.apply, self.request, self.pending = apply, request, threading.Lock()
+        self.pending.acquire()
+
+    def settle(self, result: Any = None, error: Exception | None = None) -> None:
+        self.result, self.error = result, error
+        self.pending.release()
 
 
 class Writer:
@@ -52,9 +60,13 @@ class Writer:
 
         It returns a result for each, so that they can share their statements too.
         """
-        outcome: Future[T] = Future()
-        self._waiting.put(Write(apply, request, outcome))
-        return outcome.result()
+        write = Write(apply, request)
+        self._waiting.put(write)
+        write.pending.acquire()
+        if write.error:
+            raise write.error
+        result: T = write.result
+        return result
 
     def on_rollback(self, forget: Callable[[], None]) -> None:
         """Have `forget` called whenever a transaction fails, before any write runs again."""
@@ -95,10 +107,10 @@ class Writer:
                 if lost_race or one_at_fault:
                     self._commit([write], tries + 1)
                 else:
-                    write.outcome.set_exception(error)
+                    write.settle(error=error)
         else:
             for write, result in done:
-                write.outcome.set_result(result)
+                write.settle(result)
 
 
 def _each(connection: Connection, changes: Sequence[Callable[[Connection], Any]]) -> list[Any]:

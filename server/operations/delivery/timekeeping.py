@@ -31,9 +31,9 @@ _ACTIVE = RECORDS.where(text(IS_ACTIVE)).order_by(sessions.c.number).limit(SESSI
 
 def settled(store: Store, record: Record, now: float) -> Record:
     """The session once all that was due by `now` has happened to it."""
-    while record.due_at is not None and record.due_at <= now:
+    while record.is_due(now):
         edition = store.edition(record.test_version_id)
-        kept = store.recorder.keep(edition, _lapse(edition, record, record.due_at))
+        kept = store.recorder.keep(edition, _lapse(edition, record, record.due_at or now))
         record = kept or find_session(store.database, record.id)
     return record
 
