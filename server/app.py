@@ -8,8 +8,9 @@ from flask.json.provider import DefaultJSONProvider
 from flask_smorest import Api
 from flask_swagger_ui import get_swaggerui_blueprint
 
-from server.api import delivery, exports, health, jobs, monitoring, publishing
+from server.api import delivery, exports, health, jobs, monitoring, proctoring, publishing
 from server.api.administration import banks, keys, results
+from server.api.express import Express
 from server.api.failures import handle_failures
 from server.api.headers import add_headers
 from server.api.routing import ItemConverter, PositionConverter
@@ -50,7 +51,7 @@ def create_app(database: Database, settings: Settings, services: Services | None
 
     api = _Api(app)
     api.spec.components.security_scheme("bearer", {"type": "http", "scheme": "bearer"})
-    for group in (publishing, banks, results, keys, delivery, exports):
+    for group in (publishing, banks, results, keys, delivery, proctoring, exports):
         api.register_blueprint(group.routes.blueprint)
     for routes in (jobs.routes, monitoring.routes, monitoring.scraping):
         api.register_blueprint(routes.blueprint)
@@ -63,5 +64,5 @@ def create_app(database: Database, settings: Settings, services: Services | None
 
     handle_failures(app)
     app.after_request(partial(add_headers, settings.cors_origins))
-    app.wsgi_app = Watch(app.wsgi_app, services.metrics, settings)  # type: ignore[assignment, method-assign]
+    app.wsgi_app = Watch(Express(app), services.metrics, settings)  # type: ignore[method-assign]
     return app

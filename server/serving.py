@@ -2,14 +2,16 @@
 
 import gc
 import ipaddress
-import multiprocessing
 import os
+import shutil
 import signal
 import socket
+import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
+from pathlib import Path
 
 from flask import Flask
 from granian.constants import Interfaces
@@ -23,7 +25,11 @@ from cat.exposure import Exposure
 from cat.session import Session
 from server.app import create_app
 from server.folder import read_line
+from server.jobs.process import when_orphaned
+from server.jobs.runner import running_jobs
+from server.monitoring.logs import start_logging
 from server.operations.keys import ENVIRONMENT_KEY, ensure_admin_key, key_of, list_keys
+from server.services import Services
 from server.settings import Settings
 from server.store.database import Database
 from simulations.check import check
@@ -36,7 +42,7 @@ SHORTEST_STRONG_KEY = 20
 
 
 def serve(
-    settings: Settings, host: str, port: int, workers: int, say: Callable[[str], None]
+    settings: Settings, host: str, port: int, workers: int, jobs: bool, say: Callable[[str], None]
 ) -> None:
     """Serve until SIGINT or SIGTERM. Port 0 takes any free port."""
     address, port = _free_address(host, port)
@@ -62,11 +68,18 @@ def serve(
         respawn_failed_workers=True,
         workers_kill_timeout=SECONDS_TO_STOP,
         log_level=LogLevels.error,
+        log_dictconfig={"handlers": {}, "loggers": {"_granian": {"propagate": True}}},
     )
     url = _local_url(address, port)
     say(f"Serving at {url}, with the API described at {url}/docs. Ctrl+C stops.")
-    with settings.folder.announcing(url):
-        server.serve(target_loader=partial(_start_worker, settings), wrap_loader=False)
+    start_logging(settings)
+    with (
+        settings.folder.announcing(url),
+        tempfile.TemporaryDirectory(prefix="raschcat-metrics-") as metrics,
+        running_jobs(settings) if jobs else nullcontext(),
+    ):
+        start_worker = partial(_start_worker, settings, Path(metrics))
+        server.serve(target_loader=start_worker, wrap_loader=False)
 
 
 def _prepare_store(settings: Settings, say: Callable[[str], None]) -> None:
@@ -83,20 +96,22 @@ def _prepare_store(settings: Settings, say: Callable[[str], None]) -> None:
                 say(f"An earlier {ENVIRONMENT_KEY} works until `raschcat keys revoke {key.id}`.")
 
 
-def _start_worker(settings: Settings) -> Flask:
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
+def _start_worker(settings: Settings, metrics: Path) -> Flask:
+    when_orphaned(partial(_stop, metrics))
+    start_logging(settings)
+    services = Services(settings, metrics)
+    threading.Thread(target=services.keep_sharing, name="sharing", daemon=True).start()
     _warm_engine()
-    app = create_app(Database(settings.database), settings)
+    app = create_app(Database(settings.database), settings, services)
     # A full collection would otherwise walk all of Numba's objects while examinees wait.
     gc.freeze()
     return app
 
 
-def _stop_with_parent() -> None:
+def _stop(metrics: Path) -> None:
     """A worker that outlived a killed parent would keep the port from the next server."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)
+    shutil.rmtree(metrics, ignore_errors=True)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _warm_engine() -> None:

@@ -1,5 +1,6 @@
 """What an operator can set, read once from the environment."""
 
+import ipaddress
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,12 +9,15 @@ from typing import Self
 
 from sqlalchemy import URL
 
-from cat.errors import Problem, refuse
+from cat.errors import InputError, Problem, refuse, suggest
 from server.folder import DataFolder
 from server.store import postgres
 
 CREDENTIAL = re.compile(r"[!-~]+")
 _ORIGIN = r"https?://[A-Za-z0-9._:\[\]-]+"
+LOG_LEVELS = ("debug", "info", "warning", "error")
+
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,9 @@ class Settings:
     public_url: str = ""
     cors_origins: frozenset[str] = frozenset()
     database_url: URL | None = field(default=None, repr=False)
+    redis_url: str = field(default="", repr=False)
+    trusted_proxies: tuple[Network, ...] = ()
+    log_level: str = "info"
 
     @property
     def database(self) -> Path | URL:
@@ -38,13 +45,11 @@ class Settings:
             admin_key=environment.get("RASCHCAT_ADMIN_KEY", "").strip(),
             public_url=environment.get("RASCHCAT_PUBLIC_URL", "").strip().rstrip("/"),
             cors_origins=frozenset(origin.rstrip("/") for origin in origins),
+            redis_url=environment.get("RASCHCAT_REDIS_URL", "").strip(),
+            trusted_proxies=_networks(environment.get("RASCHCAT_TRUSTED_PROXIES", "")),
+            log_level=environment.get("RASCHCAT_LOG_LEVEL", "").strip().lower() or cls.log_level,
         )
         refuse(settings._problems())
-        refuse(
-            Problem("The server keeps everything in its data folder.", "Unset this.", name)
-            for name in ("RASCHCAT_REDIS_URL",)
-            if environment.get(name)
-        )
         return settings
 
     def _problems(self) -> Iterator[Problem]:
@@ -54,6 +59,12 @@ class Settings:
                 "Use ASCII letters, digits and punctuation, with no spaces.",
                 "RASCHCAT_ADMIN_KEY",
             )
+        if self.redis_url and not _is_redis_url(self.redis_url):
+            remedy = "Give one such as redis://:password@host:6379/0, its password percent-encoded."
+            yield Problem("This is not a Redis URL.", remedy, "RASCHCAT_REDIS_URL")
+        if self.log_level not in LOG_LEVELS:
+            remedy = suggest(self.log_level, LOG_LEVELS)
+            yield Problem(f'"{self.log_level}" is not a level.', remedy, "RASCHCAT_LOG_LEVEL")
         if self.public_url and not re.fullmatch(_ORIGIN + r"(/[^\s?#]*)?", self.public_url):
             yield Problem(
                 f'"{self.public_url}" is not a web address.',
@@ -67,3 +78,21 @@ class Settings:
                     "Give a scheme and a host with no path, such as https://app.example.org.",
                     "RASCHCAT_CORS_ORIGINS",
                 )
+
+
+def _networks(listed: str) -> tuple[Network, ...]:
+    try:
+        return tuple(ipaddress.ip_network(one) for one in listed.replace(",", " ").split())
+    except ValueError as error:
+        remedy = "List addresses or networks, such as 127.0.0.1, 10.0.0.0/24."
+        raise InputError(Problem(f"{error}.", remedy, "RASCHCAT_TRUSTED_PROXIES")) from None
+
+
+def _is_redis_url(url: str) -> bool:
+    from redis import ConnectionPool
+
+    try:
+        ConnectionPool.from_url(url).make_connection()
+    except (ValueError, TypeError):
+        return False
+    return True

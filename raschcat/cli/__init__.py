@@ -17,6 +17,8 @@ COMMANDS = (
     "check",
     "serve",
     "publish",
+    "invite",
+    "replay",
     "keys",
     "worker",
     "backup",

@@ -27,7 +27,8 @@ data_option = click.option(
 @click.option(
     "--workers", type=click.IntRange(1, 256), default=1, show_default=True, help="Processes."
 )
-def serve(host: str, port: int, data: Path | None, workers: int) -> None:
+@click.option("--no-jobs", is_flag=True, help="Leave jobs to `raschcat worker`.")
+def serve(host: str, port: int, data: Path | None, workers: int, no_jobs: bool) -> None:
     """Store banks and deliver tests over HTTP.
 
     The first start makes a database and an admin key in the data folder. The environment may set
@@ -38,4 +39,4 @@ def serve(host: str, port: int, data: Path | None, workers: int) -> None:
     from server.settings import Settings
 
     settings = Settings.from_environment(DataFolder.at(data), os.environ)
-    serving.serve(settings, host, port, workers, say)
+    serving.serve(settings, host, port, workers, not no_jobs, say)

@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from server.api.access import Access, Caller
 from server.api.routing import Routes, reply
 from server.api.schemas import AnswerSchema, SessionSchema, StartedSessionSchema, StartSchema
+from server.api.throttle import limit_practice_starts
 from server.errors import Code, Refusal
 from server.operations.delivery.admission import start_invitation, start_practice, start_session
 from server.operations.delivery.timekeeping import shown
@@ -60,10 +61,11 @@ def post_session(caller: Caller, body: dict[str, Any], name: str) -> ResponseRet
     "/tests/<name>/practice",
     None,
     replies={201: reply("A new session.", StartedSessionSchema)},
-    refusals=[Code.bad_request, *_OF_THE_WINDOW],
+    refusals=[Code.bad_request, Code.too_many_requests, *_OF_THE_WINDOW],
 )
 def post_practice_session(caller: Caller, name: str) -> ResponseReturnValue:
     """Start a session of a practice test."""
+    limit_practice_starts()
     link = linker(caller)
     record, token, _ = start_practice(caller.store, name)
     return session_view(caller.store, record, trusted=False) | link(record.id, token), 201

@@ -9,7 +9,7 @@ from sqlalchemy.exc import TimeoutError as NoFreeConnection
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from cat.errors import InputError
-from server.errors import Code, Refusal
+from server.errors import Code, Refusal, TooFast
 from server.limits import MOST_PROBLEMS
 
 _OF_FLASK = {
@@ -34,6 +34,8 @@ def _refused(refusal: Refusal) -> Response:
     response.status_code = refusal.code.status
     if refusal.code is Code.unauthorized:
         response.headers["WWW-Authenticate"] = "Bearer"
+    if isinstance(refusal, TooFast):
+        response.headers["Retry-After"] = str(refusal.seconds)
     return response
 
 

@@ -1,4 +1,4 @@
-"""The route that a load balancer polls."""
+"""The routes that a supervisor and a load balancer poll."""
 
 from typing import Any
 
@@ -16,11 +16,20 @@ blueprint: Any = Blueprint("health", __name__, description="Open to anyone")
 
 
 def get_health() -> ResponseReturnValue:
-    """Check that the server can read its database."""
+    """Check that the server is alive. A restart would not mend its database, so that is unasked."""
+    return {"status": "ok"}
+
+
+def get_readiness() -> ResponseReturnValue:
+    """Check that the server can read its database. Examinees do not need Redis."""
     store, _ = current_app.extensions["raschcat"]
     store.database.row(select(api_keys.c.id).limit(1))
     return {"status": "ok"}
 
 
-_REPLIES = {200: reply("It can.", HealthSchema), **error_replies([Code.unavailable])}
-blueprint.route("/healthz")(blueprint.doc(operationId="get_health", responses=_REPLIES)(get_health))
+for path, view, codes in [
+    ("/healthz", get_health, []),
+    ("/readyz", get_readiness, [Code.unavailable]),
+]:
+    replies = {200: reply("All is well.", HealthSchema), **error_replies(codes)}
+    blueprint.route(path)(blueprint.doc(operationId=view.__name__, responses=replies)(view))

@@ -1,0 +1,57 @@
+"""The shapes of jobs, and of the requests that submit them."""
+
+from marshmallow import Schema, fields
+from marshmallow.validate import OneOf, Range
+
+from cat.chance import MOST_SEED
+from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
+from server.api.queries import PageQuery, number, text
+from server.api.schemas import Body, DesignField, DesignSchema, ErrorSchema
+from server.jobs.records import State
+from server.limits import MOST_SIMULATED
+from simulations.simulate import DEFAULT_EXAMINEES
+
+_NEWEST = "By default the newest."
+_STATE = OneOf([state.value for state in State])
+
+
+class CalibrationSchema(Body):
+    model = fields.String(validate=OneOf(MODELS))
+    method = fields.String(validate=OneOf(METHODS))
+    collected = fields.String(validate=OneOf(COLLECTIONS))
+    bank = text("Supplies questions, attributes and the scale.")
+    bank_version = number(_NEWEST)
+    new_scale = fields.Boolean(metadata={"description": "Centre the items on 0."})
+    anchors = text("A bank whose items keep their measures.")
+    anchors_version = number(_NEWEST)
+    hold_anchors = fields.Boolean(metadata={"description": "Hold even anchors that have moved."})
+
+
+class TestCalibrationSchema(CalibrationSchema):
+    test = fields.String(required=True)
+
+
+class SimulationSchema(Body):
+    bank = fields.String(required=True)
+    bank_version = number(_NEWEST, strict=True)
+    design = DesignField(DesignSchema, required=True)
+    examinees = fields.Integer(
+        strict=True, validate=Range(1, MOST_SIMULATED), load_default=DEFAULT_EXAMINEES
+    )
+    seed = fields.Integer(strict=True, validate=Range(0, MOST_SEED))
+
+
+class JobsQuery(PageQuery):
+    state = fields.String(validate=_STATE)
+
+
+class JobSchema(Schema):
+    id = fields.String(required=True)
+    kind = fields.String(required=True, metadata={"description": "calibration or simulation."})
+    state = fields.String(required=True, validate=_STATE)
+    progress = fields.Float(required=True, validate=Range(0, 1))
+    request = fields.Dict(required=True, metadata={"description": "With versions and seed fixed."})
+    error = fields.Nested(ErrorSchema, required=True, allow_none=True)
+    created_at = fields.DateTime(required=True)
+    started_at = fields.DateTime(required=True, allow_none=True)
+    finished_at = fields.DateTime(required=True, allow_none=True)

@@ -1,0 +1,164 @@
+"""Routes that submit jobs and fetch what they made."""
+
+from typing import Any
+
+from flask import Response, request, url_for
+from flask.typing import ResponseReturnValue
+from sqlalchemy import Row, select
+
+from cat.chance import checked_seed
+from cat.errors import InputError, Problem
+from server.api import job_schemas as schemas
+from server.api.access import Access, Caller
+from server.api.bodies import read_bytes
+from server.api.queries import listing, read_query
+from server.api.routing import OF_A_BODY, Routes, reply
+from server.errors import Code, Refusal
+from server.jobs import records
+from server.limits import LARGEST_RESPONSE_FILE
+from server.operations.banks import find_bank
+from server.operations.keys import Role
+from server.operations.paging import matching, page_of
+from server.operations.tests import find_test
+from server.services import current_services
+from server.store.tables import bank_versions, jobs
+from server.times import rfc3339
+
+routes = Routes("jobs", "Calibration and simulation, outside any request")
+
+_ADMIN = Access(Role.ADMIN)
+_FILTER = schemas.JobsQuery()
+_QUEUED = {202: reply("The job is queued.", schemas.JobSchema)}
+_FILE = {"text/csv": {"schema": {"type": "string", "format": "binary"}}}
+_OBJECT = {"application/json": {"schema": {"type": "object"}}}
+
+
+@routes.add(
+    "POST",
+    "/jobs/calibrate-file",
+    _ADMIN,
+    replies=_QUEUED,
+    refusals=[*OF_A_BODY, Code.unsupported_media_type, Code.too_many_jobs],
+    parameters=[{"in": "query", "schema": schemas.CalibrationSchema}],
+    requestBody={"required": True, "content": _FILE},
+)
+def post_file_calibration(caller: Caller) -> ResponseReturnValue:
+    """Calibrate the response file that is the body."""
+    options = read_query(schemas.CalibrationSchema())
+    if not (data := read_bytes(LARGEST_RESPONSE_FILE)):
+        raise InputError(Problem("The body is empty.", "Send the response file as the body."))
+    if request.mimetype in ("application/json", "multipart/form-data"):
+        message = "Send the response file itself as the body, not JSON or a form."
+        raise Refusal(Code.unsupported_media_type, message)
+    return _submit(caller, "calibration", options, data)
+
+
+@routes.add(
+    "POST",
+    "/jobs/calibrate-test",
+    _ADMIN,
+    body=schemas.TestCalibrationSchema(),
+    replies=_QUEUED,
+    refusals=[Code.too_many_jobs],
+)
+def post_test_calibration(caller: Caller, body: dict[str, Any]) -> ResponseReturnValue:
+    """Calibrate a test's stored answers, by default on the scale of the bank that it uses."""
+    test = find_test(caller.store, body["test"])
+    if "bank" not in body:
+        query = select(bank_versions).filter_by(id=test.bank_version_id)
+        (in_use,) = caller.store.database.rows(query)
+        body = {"bank": in_use.name, "bank_version": in_use.version} | body
+    return _submit(caller, "calibration", body)
+
+
+@routes.add(
+    "POST",
+    "/jobs/simulate",
+    _ADMIN,
+    body=schemas.SimulationSchema(),
+    replies=_QUEUED,
+    refusals=[Code.too_many_jobs],
+)
+def post_simulation(caller: Caller, body: dict[str, Any]) -> ResponseReturnValue:
+    """Try a design on a stored bank, with simulated people."""
+    fixed = {"design": body["design"].to_dict(), "seed": checked_seed(body.get("seed"))}
+    return _submit(caller, "simulation", body | fixed)
+
+
+@routes.add("GET", "/jobs", _ADMIN, **listing(_FILTER, schemas.JobSchema))
+def get_jobs(caller: Caller) -> ResponseReturnValue:
+    """List jobs, the newest first."""
+    database, wanted = caller.store.database, read_query(_FILTER)
+    records.fail_lost_jobs(database)
+    query = select(jobs).where(*matching((jobs.c.state, wanted.get("state"))))
+    return page_of(database, query, jobs.c.number, wanted["paging"], _view, newest_first=True)
+
+
+@routes.add("GET", "/jobs/<job_id>", _ADMIN, replies={200: reply("The job.", schemas.JobSchema)})
+def get_job(caller: Caller, job_id: str) -> ResponseReturnValue:
+    """Read a job's state and progress."""
+    return _view(records.find_job(caller.store.database, job_id))
+
+
+@routes.add("DELETE", "/jobs/<job_id>", _ADMIN, replies={204: {"description": "It is gone."}})
+def delete_job(caller: Caller, job_id: str) -> ResponseReturnValue:
+    """Delete a job and its files, stopping it if it is running."""
+    records.delete_job(caller.store.database, caller.key_id, job_id)
+    return "", 204
+
+
+@routes.add(
+    "GET",
+    f"/jobs/<job_id>/{records.RESULT}",
+    _ADMIN,
+    replies={200: {"description": "What the command prints with --json.", "content": _OBJECT}},
+    refusals=[Code.job_not_done],
+)
+def get_job_result(caller: Caller, job_id: str) -> Response:
+    """Read a job's result."""
+    return _file(caller, job_id, records.RESULT, "application/json")
+
+
+@routes.add(
+    "GET",
+    f"/jobs/<job_id>/{records.BANK}",
+    _ADMIN,
+    replies={200: {"description": "A bank file.", "content": _FILE}},
+    refusals=[Code.job_not_done],
+)
+def get_job_bank(caller: Caller, job_id: str) -> Response:
+    """Download the bank that a calibration made. No stored bank changes until you upload it."""
+    return _file(caller, job_id, records.BANK, "text/csv")
+
+
+def _submit(
+    caller: Caller, kind: str, options: dict[str, Any], upload: bytes = b""
+) -> ResponseReturnValue:
+    """Each bank's version is fixed now, so that later edits do not change the job."""
+    database = caller.store.database
+    for key in ("bank", "anchors"):
+        version = f"{key}_version"
+        if key in options:
+            options[version] = find_bank(database, options[key], options.get(version)).version
+        elif version in options:
+            raise InputError(Problem("This is the version of no bank.", f"Give {key}.", version))
+    job_id = records.add_job(database, caller.key_id, kind, options, upload)
+    view = _view(records.find_job(database, job_id))
+    current_services().queue.announce(job_id)
+    return view, 202, {"Location": url_for(".get_job", job_id=job_id)}
+
+
+def _file(caller: Caller, job_id: str, name: str, mimetype: str) -> Response:
+    job = records.find_job(caller.store.database, job_id)
+    if job.state != records.State.DONE:
+        raise Refusal(Code.job_not_done, f"The job's state is {job.state}, so it has no result.")
+    if not (data := b"".join(records.read_file(caller.store.database, job_id, name))):
+        raise Refusal(Code.not_found, f"A {job.kind} makes no {name}.")
+    return Response(data, mimetype=mimetype)
+
+
+def _view(job: Row[Any]) -> dict[str, Any]:
+    own = job._mapping
+    return {name: own[name] for name in ("id", "kind", "state", "progress", "request", "error")} | {
+        name: rfc3339(own[name]) for name in ("created_at", "started_at", "finished_at")
+    }

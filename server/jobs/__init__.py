@@ -1,0 +1,1 @@
+"""Calibration and simulation, run outside any request."""

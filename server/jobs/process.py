@@ -1,0 +1,58 @@
+"""A job's own process, which shares no interpreter with examinees and yields the CPU to them.
+
+It only reads the database. A process of low priority that held the write lock would hold up
+answers, so its runner does the writing.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from multiprocessing.connection import Connection
+
+from cat.errors import InputError
+from server.errors import Code
+from server.jobs.records import Failure
+from server.monitoring.logs import start_logging
+from server.settings import Settings
+from server.store.database import Database
+
+NICENESS = 15
+
+log = logging.getLogger(__name__)
+
+
+def run_job(settings: Settings, job_id: str, runner: Connection) -> None:
+    """Send the runner each share done, and then the job's files or its `Failure`."""
+    # A signal to the whole group is for the runner, which puts the job back in the queue.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
+    when_orphaned(lambda: os._exit(1))
+    if sys.platform != "win32":
+        os.nice(NICENESS)
+    start_logging(settings)
+    from server.jobs.work import perform
+
+    try:
+        with closing(Database(settings.database)) as database:
+            runner.send(perform(database, job_id, lambda done, total: runner.send(done / total)))
+    except InputError as error:
+        runner.send(Failure(Code.invalid_input.name, str(error), error.problems))
+    except Exception:
+        log.exception("A job raised an error.", extra={"fields": {"job": job_id}})
+        runner.send(Failure(Code.internal_error.name, Code.internal_error.meaning))
+
+
+def when_orphaned(stop: Callable[[], object]) -> None:
+    """Have `stop` called if this process's parent dies."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            stop()
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,137 @@
+"""Taking jobs in turn, and watching over the process of each."""
+
+import logging
+import multiprocessing
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from multiprocessing.connection import Connection
+
+from sqlalchemy.exc import OperationalError
+
+from server.jobs.process import run_job
+from server.jobs.queue import JobQueue
+from server.jobs.records import INTERRUPTED, Claim, Failure, claim_next, clear_away, fail_lost_jobs
+from server.limits import LONGEST_JOB_SECONDS
+from server.monitoring.logs import start_logging
+from server.settings import Settings
+from server.shared import Shared
+from server.store.database import Database
+
+SECONDS_BETWEEN_LOOKS = 3
+SECONDS_BETWEEN_BEATS = 1
+SECONDS_TO_STOP = 5
+TIMED_OUT = Failure("timed_out", f"The job ran for over {LONGEST_JOB_SECONDS:,} seconds.")
+
+Outcome = dict[str, bytes] | Failure
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._settings = database, settings
+        self.stopping = threading.Event()
+
+    def run(self) -> None:
+        """Run jobs until `stopping` is set. One that is under way then goes back in the queue."""
+        queue = JobQueue(self._settings, Shared(self._settings.redis_url))
+        while not self.stopping.is_set():
+            try:
+                fail_lost_jobs(self._database)
+                clear_away(self._database)
+                while not self.stopping.is_set() and self.run_next():
+                    pass
+            except OperationalError as error:
+                log.error("Jobs wait, since the database is unavailable: %s", error.orig)
+            except Exception:
+                log.exception("The job runner met an error, and carries on.")
+            look_at = time.monotonic() + SECONDS_BETWEEN_LOOKS
+            while not (self.stopping.is_set() or queue.wait() or time.monotonic() > look_at):
+                pass
+
+    def run_next(self) -> bool:
+        """Run the oldest queued job, and return whether there was one."""
+        if not (claim := claim_next(self._database)):
+            return False
+        log.info("A job began.", extra={"fields": {"job": claim.job}})
+        with self._process(claim.job) as messages:
+            outcome = self._follow(claim, messages)
+        if outcome is None:
+            claim.release()
+        else:
+            self._store(claim, outcome)
+        ending = outcome.code if isinstance(outcome, Failure) else "done" if outcome else "stopped"
+        log.info("A job ended.", extra={"fields": {"job": claim.job, "outcome": ending}})
+        return True
+
+    @contextmanager
+    def _process(self, job_id: str) -> Iterator[Connection]:
+        context = multiprocessing.get_context("spawn")
+        messages, sender = context.Pipe(duplex=False)
+        process = context.Process(target=run_job, args=(self._settings, job_id, sender))
+        with messages:
+            with sender:
+                process.start()
+            try:
+                yield messages
+            finally:
+                process.kill()
+                process.join()
+
+    def _follow(self, claim: Claim, messages: Connection) -> Outcome | None:
+        """None if the runner is stopping, or the job is no longer its own."""
+        progress = 0.0
+        began = beaten = time.monotonic()
+        while not self.stopping.is_set():
+            try:
+                message = messages.recv() if messages.poll(0.1) else progress
+            except (EOFError, OSError):
+                return INTERRUPTED
+            if isinstance(message, dict | Failure):
+                messages.poll(SECONDS_TO_STOP)  # Until it exits, with its log written.
+                return message
+            progress, now = max(progress, float(message)), time.monotonic()
+            if now > began + LONGEST_JOB_SECONDS:
+                return TIMED_OUT
+            if now > beaten + SECONDS_BETWEEN_BEATS:
+                beaten = now
+                with suppress(OperationalError):
+                    if not claim.beat(progress):
+                        break
+        return None
+
+    def _store(self, claim: Claim, outcome: Outcome) -> None:
+        """A result waits for a database that is away."""
+        while True:
+            try:
+                return claim.finish(outcome)
+            except OperationalError:
+                if self.stopping.wait(SECONDS_BETWEEN_BEATS):
+                    raise
+
+
+@contextmanager
+def running_jobs(settings: Settings) -> Iterator[None]:
+    """Run jobs from a thread, in a process that takes no requests."""
+    with closing(Database(settings.database)) as database:
+        runner = Runner(database, settings)
+        thread = threading.Thread(target=runner.run, name="jobs", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            runner.stopping.set()
+            thread.join(SECONDS_TO_STOP)
+
+
+def work(database: Database, settings: Settings, say: Callable[[str], None]) -> None:
+    """Run jobs until SIGINT or SIGTERM."""
+    start_logging(settings)
+    runner = Runner(database, settings)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: threading.Thread(target=runner.stopping.set).start())
+    say("Waiting for jobs. Ctrl+C stops.")
+    runner.run()

@@ -1,0 +1,60 @@
+"""What each kind of job computes. This runs in the job's own process, and writes nothing."""
+
+import json
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import select
+
+from cat.bank import Bank
+from cat.design import Design
+from itembank.calibration.calibrate import calibrate
+from itembank.formats.bank_file import write_bank
+from itembank.formats.response_file import parse_responses
+from server.jobs.records import BANK, RESPONSES, RESULT, read_file
+from server.operations.exports import responses_csv
+from server.operations.store import Store
+from server.store.database import Database
+from server.store.tables import bank_versions, jobs
+from simulations.simulate import simulate
+
+Progress = Callable[[int, int], None]
+
+
+def perform(database: Database, job_id: str, progress: Progress) -> dict[str, bytes]:
+    """The job's files, by name."""
+    (job,) = database.rows(select(jobs).filter_by(id=job_id))
+    store, options = Store(database), dict(job.request)
+    bank = _take_bank(store, options, "bank")
+    if bank is not None and job.kind == "simulation":
+        design = Design.from_dict(options["design"])
+        n, seed = options["examinees"], options["seed"]
+        run = simulate(bank, design, n, seed=seed, workers=1, progress=progress)
+        return {RESULT: _json(run.summary())}
+
+    anchors = _take_bank(store, options, "anchors")
+    if test := options.pop("test", None):
+        data, name = "".join(responses_csv(store, test)).encode(), "The test's answers"
+    else:
+        data, name = b"".join(read_file(database, job_id, RESPONSES)), "The response file"
+    items = {item for known in (bank, anchors) if known is not None for item in known.ids}
+    responses = parse_responses(data, name, items=items)
+    fit = calibrate(responses, bank=bank, anchors=anchors, progress=progress, **options)
+    with tempfile.TemporaryDirectory() as folder:
+        write_bank(fit.bank, path := Path(folder, BANK))
+        return {RESULT: _json(fit.summary()), BANK: path.read_bytes()}
+
+
+def _take_bank(store: Store, options: dict[str, Any], key: str) -> Bank | None:
+    if key not in options:
+        return None
+    named = {"name": options.pop(key), "version": options.pop(f"{key}_version")}
+    (version,) = store.database.rows(select(bank_versions.c.id).filter_by(**named))
+    return store.bank(version.id)
+
+
+def _json(summary: dict[str, Any]) -> bytes:
+    """With null for each number that is not finite."""
+    return json.dumps(json.loads(json.dumps(summary), parse_constant=lambda _: None)).encode()
