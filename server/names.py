@@ -7,6 +7,11 @@ from cat.errors import InputError, Problem
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 
 
+def is_plain(text: str) -> bool:
+    """Whether text has no control character, and no space at either end."""
+    return text == text.strip() and not re.search(r"[\x00-\x1f\x7f]", text)
+
+
 def check_name(name: str) -> None:
     """Raise `InputError` unless a bank or a test may be called this."""
     if not NAME.fullmatch(name):

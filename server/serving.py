@@ -28,6 +28,7 @@ from server.folder import read_line
 from server.jobs.process import when_orphaned
 from server.jobs.runner import running_jobs
 from server.monitoring.logs import start_logging
+from server.operations.delivery.timekeeping import keep_sweeping
 from server.operations.keys import ENVIRONMENT_KEY, ensure_admin_key, key_of, list_keys
 from server.services import Services
 from server.settings import Settings
@@ -103,6 +104,8 @@ def _start_worker(settings: Settings, metrics: Path) -> Flask:
     threading.Thread(target=services.keep_sharing, name="sharing", daemon=True).start()
     _warm_engine()
     app = create_app(Database(settings.database), settings, services)
+    store, _ = app.extensions["raschcat"]
+    keep_sweeping(store)
     # A full collection would otherwise walk all of Numba's objects while examinees wait.
     gc.freeze()
     return app

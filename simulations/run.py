@@ -67,6 +67,7 @@ class Run:
             "design": {
                 key: getattr(value, "__name__", repr(value)) if callable(value) else value
                 for key, value in self.design.to_dict().items()
+                if key not in DELIVERY_KEYS
             },
             "seed": self.seed,
         }

@@ -1,6 +1,5 @@
 """The shapes of requests and replies, which both check bodies and make the OpenAPI document."""
 
-import re
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, post_load, validate
@@ -10,7 +9,7 @@ from cat.design import KEYS, LARGEST_ABILITY, Design
 from cat.errors import InputError, Problem
 from server.errors import Code
 from server.limits import LONGEST_EXAMINEE, MOST_EXTRA_TIME_PERCENT
-from server.names import NAME
+from server.names import NAME, is_plain
 from server.operations.sessions import Answer
 
 
@@ -29,7 +28,7 @@ def _optional_count(description: str, least: int, most: int | None = None) -> fi
 
 
 def _plain(text: str) -> None:
-    if text != text.strip() or re.search(r"[\x00-\x1f\x7f]", text):
+    if not is_plain(text):
         raise ValidationError("Leave out control characters, and spaces at either end.")
 
 

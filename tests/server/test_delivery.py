@@ -40,7 +40,7 @@ def test_a_finished_session_takes_retries_and_nothing_else(api):
     assert refusal(api.answer(session, 5, score=0)) == (409, "answer_conflict")
     assert refusal(api.answer(session, 5, response="B")) == (409, "answer_conflict")
     assert refusal(api.answer(session, 6, score=0)) == (409, "session_closed")
-    assert api.start()["id"] != session["id"]
+    assert api.start()["code"] == "no_attempts_left"
 
 
 def test_starting_again_returns_the_active_session_and_replaces_its_token(api):

@@ -9,6 +9,10 @@ from server.times import seconds_at
 def check_open(design: Design, now: float) -> None:
     if design.opens_at and now < seconds_at(design.opens_at):
         raise Refusal(Code.test_not_open, f"The test opens at {design.opens_at}.")
+    check_not_closed(design, now)
+
+
+def check_not_closed(design: Design, now: float) -> None:
     if design.closes_at and now >= seconds_at(design.closes_at):
         raise Refusal(Code.test_closed, f"The test closed at {design.closes_at}.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 from functools import cache
+from math import isclose
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -14,12 +15,24 @@ from cat.step.state import STOP_REASONS, TIE_MARGIN
 from server.operations.editions import Edition
 from server.operations.records import Record, State
 
+# Estimates that were reached from different first guesses differ by far less than this.
+_SAME_ESTIMATE = 1e-6
+
 
 class Result(NamedTuple):
     ability: float | None = None
     see: float | None = None
     extreme: bool | None = None
     decision: str | None = None
+
+    def matches(self, other: "Result") -> bool:
+        """Whether the two have the same estimate and standard error."""
+        return all(
+            own is theirs
+            if own is None or theirs is None
+            else isclose(own, theirs, abs_tol=_SAME_ESTIMATE)
+            for own, theirs in zip(self[:2], other[:2], strict=True)
+        )
 
 
 def original_result(record: Record) -> Result:

@@ -1,0 +1,69 @@
+"""`raschcat replay`."""
+
+from pathlib import Path
+
+import click
+
+from cat.errors import InputError, Problem
+from raschcat.cli.output import json_option, print_json, print_table
+from raschcat.cli.serve import data_option
+from raschcat.cli.store import open_database
+
+
+@click.command()
+@click.argument("session")
+@data_option
+@json_option
+def replay(session: str, data: Path | None, as_json: bool) -> None:
+    """Check a stored session against the engine, and show its path.
+
+    SESSION is its id. The database is in the data folder or at RASCHCAT_DATABASE_URL. The exit
+    status is 1 if the engine disagrees with the record.
+    """
+    from server.errors import Refusal
+    from server.operations.delivery import replay as replaying
+    from server.operations.store import Store
+
+    with open_database(data) as database:
+        try:
+            found = replaying.replay(Store(database), session)
+        except Refusal as refusal:
+            raise InputError(Problem(refusal.message, "results.csv lists them.")) from None
+    record = found.record
+    if as_json:
+        stored = ("id", "test", "state", "stop_reason", "ability", "see", "decision")
+        print_json(
+            {name: getattr(record, name) for name in stored}
+            | {"agrees": not found.differences, "differences": found.differences}
+            | {"choices_checked": found.choices_checked, "same_engine": found.same_engine}
+            | {"steps": [step._asdict() for step in found.steps]}
+        )
+    else:
+        headers = [
+            "Position",
+            "Item",
+            "Difficulty",
+            "Response",
+            "Score",
+            "Seconds",
+            "Ability",
+            "SEE",
+        ]
+        rows = [
+            (*step[:3], "timed out" if step.timed_out else step.response, step.score, *step[6:])
+            for step in found.steps
+        ]
+        reason = f" ({record.stop_reason})" if record.stop_reason else ""
+        print_table(headers, rows, f'A session of "{record.test}": {record.state}{reason}')
+        click.echo("\n".join(["", *(found.differences or ["The engine agrees with the record."])]))
+        if not found.choices_checked:
+            click.echo(
+                "Scores, estimates and the stop were checked, but not the choice of items: under "
+                "an exposure cap it hung on other people's tests at that moment."
+            )
+        if not found.same_engine:
+            click.echo(
+                "Another version of the engine gave this test, so differences may be no fault."
+            )
+    if found.differences:
+        raise SystemExit(1)

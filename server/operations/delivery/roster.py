@@ -1,0 +1,107 @@
+"""A roster file: who is to be invited, with any extra time and starting ability."""
+
+from collections.abc import Callable, Iterator
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from cat.design import LARGEST_ABILITY
+from cat.errors import InputError, Problem, refuse
+from itembank.formats import response_columns
+from itembank.formats.cells import is_missing, parse_number, quoted
+from itembank.formats.table import Table, naming, parse_table
+from server.limits import LONGEST_EXAMINEE, MOST_EXTRA_TIME_PERCENT, MOST_INVITATIONS
+from server.names import is_plain
+
+EXAMINEE = ("examinee", "examinee_id", *response_columns.PERSON, "email")
+PERCENT = ("extra_time_percent", "extra_time_%", "extra_time_(%)")
+EXTRA_TIME = (*PERCENT, "extra_time")
+START = ("start", "start_ability", "starting_ability")
+# Below this, a bare number is likelier to be a share or a factor than a percentage.
+LEAST_BARE_PERCENT = 5
+
+_KNOWN = (*EXAMINEE, *EXTRA_TIME, *START)
+_HINTS = ("extra", "extended", "accommodation", "ability")
+
+
+class Invitee(NamedTuple):
+    """A term is None where the roster leaves it blank."""
+
+    examinee: str
+    extra_time_percent: float | None
+    start: float | None
+
+
+def roster_table(data: bytes, name: str) -> Table:
+    return parse_table(data, name, _KNOWN)
+
+
+def invitees_of(table: Table) -> list[Invitee]:
+    """A person for each row, or `InputError` with every fault."""
+    person, extra, start = (
+        response_columns.find(names, table.names, range(len(table.names)))
+        for names in (EXAMINEE, EXTRA_TIME, START)
+    )
+    with naming(table.source):
+        if len(table) > MOST_INVITATIONS:
+            message = f"There are {len(table):,} rows, and the limit is {MOST_INVITATIONS:,}."
+            raise InputError(Problem(message, "Split the roster."))
+        if person is None:
+            raise InputError(Problem("No column names the people.", "Head one `examinee`."))
+        problems = [*_unread(table, (person, extra, start)), *_id_problems(table, person)]
+        bare = extra is not None and table.names[extra] in PERCENT
+        percents = _values(table, extra, lambda text: _percent(text, bare), problems)
+        starts = _values(table, start, _ability, problems)
+        refuse(problems)
+    return list(map(Invitee, table.column(person), percents, starts))
+
+
+def _unread(table: Table, read: tuple[int | None, ...]) -> Iterator[Problem]:
+    """Passing over such a column would cost somebody their extra time."""
+    for column, name in enumerate(table.names):
+        near = get_close_matches(name, (*EXTRA_TIME, "start"), cutoff=0.85)
+        if column not in read and (near or any(hint in name for hint in _HINTS)):
+            remedy = "Head one column `extra_time_percent` and one `start`, or delete this one."
+            yield Problem("This column would not be read.", remedy, table.headers[column])
+
+
+def _id_problems(table: Table, column: int) -> Iterator[Problem]:
+    first: dict[str, int] = {}
+    for row, text in enumerate(table.column(column)):
+        if not (0 < len(text) <= LONGEST_EXAMINEE and is_plain(text)):
+            remedy = f"Give 1 to {LONGEST_EXAMINEE} characters on one line."
+            yield Problem(f"{quoted(text)} cannot be an id.", remedy, table.place(row, column))
+        elif first.setdefault(text, row) != row:
+            message = f"{quoted(text)} is already on {table.place(first[text])}."
+            yield Problem(message, "List each person once.", table.place(row, column))
+
+
+def _values(
+    table: Table, column: int | None, read: Callable[[str], float], problems: list[Problem]
+) -> list[float | None]:
+    values: list[float | None] = [None] * len(table)
+    for row, text in enumerate(() if column is None else table.column(column)):
+        try:
+            values[row] = None if is_missing(text) else read(text)
+        except ValueError as remedy:
+            place = table.place(row, column)
+            problems.append(Problem(f"{quoted(text)} is unclear.", str(remedy), place))
+    return values
+
+
+def _percent(text: str, bare_allowed: bool) -> float:
+    value = parse_number(text.removesuffix("%").strip())
+    if value is None or not 0 <= value <= MOST_EXTRA_TIME_PERCENT:
+        raise ValueError(f"Give a percentage from 0 to {MOST_EXTRA_TIME_PERCENT}, such as 25%.")
+    if value and not text.endswith("%") and not (bare_allowed and value >= LEAST_BARE_PERCENT):
+        raise ValueError(
+            "It could be minutes, a share or a factor. For a quarter more time, write 25 in a "
+            "column headed `extra_time_percent`."
+        )
+    return value
+
+
+def _ability(text: str) -> float:
+    value = parse_number(text)
+    if value is None or abs(value) > LARGEST_ABILITY:
+        raise ValueError(f"Give an ability in logits, within ±{LARGEST_ABILITY}.")
+    return value
