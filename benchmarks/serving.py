@@ -34,7 +34,7 @@ def run() -> Iterator[Result]:
         url = f"sqlite:///{DataFolder.at(Path(folder)).database}"
         with running_server(Path(folder)) as server:
             yield from compare("SQLite", server, url, floor_threads=(1, 4))
-    with tempfile.TemporaryDirectory() as folder, Postgres() as postgres:
+    with tempfile.TemporaryDirectory() as folder, Postgres(durable=True) as postgres:
         url = postgres.create_database()
         with running_server(Path(folder), settings={"RASCHCAT_DATABASE_URL": url}) as server:
             url = url.replace("postgresql:", "postgresql+psycopg:")

@@ -7,6 +7,7 @@ kept only if its session has not moved on, so of racing requests exactly one suc
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -16,6 +17,7 @@ from server.operations.editions import Edition
 from server.operations.ledger import Copy, caught_up, lock_ledger
 from server.operations.moves import Advance, Amend, Move, Outcome, Start
 from server.operations.records import PROGRESS, Record
+from server.store.bulk import Bulk
 from server.store.tables import answers, sessions
 from server.store.writer import Writer
 
@@ -31,6 +33,8 @@ _MOVES = (
 _ADD_SESSIONS = insert(sessions).returning(sessions.c.id, sessions.c.number)
 _ADVANCE = update(sessions).where(sessions.c.number == bindparam("session"))
 _ADD_ANSWERS = insert(answers)
+_PROGRESS, _progress_of = Bulk(_ADVANCE, [*PROGRESS, "session"]), attrgetter(*PROGRESS, "number")
+_ANSWERS, _answer_of = Bulk(_ADD_ANSWERS, answers.c.keys()), itemgetter(*answers.c.keys())
 
 
 class Entry(NamedTuple):
@@ -139,10 +143,6 @@ def _add_sessions(connection: Connection, outcomes: dict[int, Outcome]) -> dict[
 def _add_answers(connection: Connection, outcomes: dict[int, Outcome]) -> dict[int, Record]:
     if not outcomes:
         return {}
-    progress = [
-        {name: getattr(record, name) for name in PROGRESS} | {"session": record.number}
-        for record, _ in outcomes.values()
-    ]
-    connection.execute(_ADVANCE, progress)
-    connection.execute(_ADD_ANSWERS, [row for _, row in outcomes.values()])
+    _PROGRESS.run(connection, (_progress_of(record) for record, _ in outcomes.values()))
+    _ANSWERS.run(connection, (_answer_of(row) for _, row in outcomes.values()))
     return {place: record for place, (record, _) in outcomes.items()}
