@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cat.arrays import Ints, read_only
 from cat.batch import Rows, replay
+from cat.delivery import DELIVERY_KEYS
 from cat.engine import Engine
 from cat.errors import InputError, Problem
 from cat.session import Session

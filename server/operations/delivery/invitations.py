@@ -25,7 +25,7 @@ _EARLIER = select(*sessions.c["id", "examinee", "state"]).where(
 _RENEW = update(sessions).where(sessions.c.id == bindparam("session"))
 _REVISE = _RENEW.where(sessions.c.state == State.INVITED).values(
     moves=sessions.c.moves + 1,
-    start=func.coalesce(bindparam("ability", type_=sessions.c.start.type), sessions.c.start),
+    start=func.coalesce(bindparam("opening", type_=sessions.c.start.type), sessions.c.start),
     extra_time_percent=func.coalesce(
         bindparam("percent", type_=sessions.c.extra_time_percent.type),
         sessions.c.extra_time_percent,
@@ -81,7 +81,7 @@ def invite(
                 if fresh:
                     renewed.append({"session": waiting.id, "token_digest": row["token_digest"]})
                 if not started and (percent, start) != (None, None):
-                    revised.append({"session": waiting.id, "percent": percent, "ability": start})
+                    revised.append({"session": waiting.id, "percent": percent, "opening": start})
             elif has_attempt_left(design, (session.state for session in own)):
                 added.append(row | {"attempt": len(own) + 1})
                 invitations.append(Invitation(examinee, Status.INVITED, row["id"], token))
