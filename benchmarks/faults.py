@@ -16,6 +16,7 @@ from benchmarks.outages.machines import Disk, Server, wait_for
 from benchmarks.outages.tally import discrepancies
 from server.client import Client
 from server.folder import DataFolder
+from server.operations.keys import TOKEN_PREFIX
 from server.settings import Settings
 from server.store.database import Database
 from tests.server.services import Postgres, Redis
@@ -49,6 +50,7 @@ def sitting(on_postgresql: bool, kills: int, machines: int, pause: float) -> Sit
         disk = stack.enter_context(closing(Disk(scratch / "disk")))
         redis, key = stack.enter_context(Redis()), secrets.token_hex(16)
         variables = {"RASCHCAT_ADMIN_KEY": key, "RASCHCAT_REDIS_URL": redis.url}
+        variables["TMPDIR"] = str(scratch)  # A killed server cannot tidy up.
         postgres, folders = None, [disk.path / "data"] * machines
         if on_postgresql:
             postgres = stack.enter_context(Postgres(disk.path, durable=True))
@@ -74,7 +76,11 @@ def sitting(on_postgresql: bool, kills: int, machines: int, pause: float) -> Sit
         with closing(Database(settings.database)) as database:
             faults = discrepancies(database, hall.taken)
         log = (scratch / "log").read_text(errors="replace")
-        private = [key, *(service.password for service in (redis, postgres) if service)]
+        private = [
+            key,
+            TOKEN_PREFIX,
+            *(service.password for service in (redis, postgres) if service),
+        ]
         faults["refusals without Redis"] = refused
         faults["secrets in the log"] = sum(map(log.count, private))
         hall.events["sessions"] = len(hall.taken)

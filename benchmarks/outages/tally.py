@@ -8,6 +8,8 @@ from sqlalchemy import Row, select
 
 import raschcat as rc
 from benchmarks.outages.examinees import DESIGNS, DIFFICULTIES, Taken
+from server.operations.delivery.replay import replay
+from server.operations.store import Store
 from server.store.database import Database
 from server.store.tables import answers, exposure_counts, sessions
 
@@ -26,6 +28,7 @@ def discrepancies(database: Database, taken: Sequence[Taken]) -> dict[str, int]:
     records = {record.id: record for record in database.rows(select(sessions))}
     finished = {key for key, record in records.items() if record.state == "finished"}
 
+    store = Store(database)
     capped = [one for one in taken if one.test == "capped"]
     issued = Counter(item for one in capped for item in ("", *dict(one.answers)))
     counts = Counter(dict(database.rows(select(*exposure_counts.c["item", "issued"]))))
@@ -34,7 +37,8 @@ def discrepancies(database: Database, taken: Sequence[Taken]) -> dict[str, int]:
         "answers counted twice": (stored - acknowledged).total(),
         "sessions unfinished or extra": len({one.id for one in taken} ^ finished)
         + len(records.keys() - finished),
-        "failed replays": sum(not _replays(one, records.get(one.id)) for one in taken),
+        "results unlike Session's": sum(not _replays(one, records.get(one.id)) for one in taken),
+        "failed replays": sum(bool(replay(store, key).differences) for key in records),
         "wrong exposure counts": (issued - counts).total() + (counts - issued).total(),
     }
 
