@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from string import ascii_lowercase
 
 from cat.bank import MOST_STEPS
@@ -62,6 +62,15 @@ def header_problems(headers: Sequence[str]) -> Iterator[Problem]:
     if "id" not in names:
         remedy = 'Start with a header row, such as "id,difficulty".'
         yield Problem('There is no "id" column.', remedy, "header")
+
+
+def kept_beside(names: Collection[str]) -> set[str]:
+    """Our columns that a file needs, even blank, so that these attributes are not read as slips."""
+    return {
+        ours
+        for ours, theirs in _SYNONYMS.items()
+        if any(re.fullmatch(theirs, column_name(name)) for name in names)
+    }
 
 
 def _meant(name: str, present: Counter[str]) -> str | None:

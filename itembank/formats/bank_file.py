@@ -34,7 +34,7 @@ def write_bank(bank: Bank, path: str | Path) -> None:
 
 def bank_headers(used: Collection[str]) -> list[str]:
     """The header of a file that has these columns: ours first, then attributes in their order."""
-    wanted = {"difficulty", *used}
+    wanted = {"difficulty", *used, *bank_columns.kept_beside(used)}
     return [name for name in dict.fromkeys((*MEASURES, *TEXTS, *used)) if name in wanted]
 
 

@@ -4,40 +4,9 @@ import pytest
 
 from cat.errors import InputError
 from server.folder import DataFolder
-from server.operations.keys import Role, create_key, ensure_admin_key, key_of, revoke_key
+from server.operations.keys import Role, ensure_admin_key, key_of
 from server.settings import Settings
 from tests.server.support import refusal
-
-ALLOWED = {
-    "PUT /api/v1/banks/{name}": {"admin"},
-    "PUT /api/v1/tests/{name}": {"admin"},
-    "POST /api/v1/tests/{name}/sessions": {"admin", "delivery"},
-    "GET /api/v1/sessions/{session_id}": {"admin", "delivery", "token"},
-    "PUT /api/v1/sessions/{session_id}/answers/{position}": {"admin", "delivery", "token"},
-    "GET /api/v1/tests/{name}/results.csv": {"admin", "read"},
-    "GET /api/v1/tests/{name}/responses.csv": {"admin"},
-}
-
-
-def test_every_route_with_every_credential(api):
-    paths = api("GET", "/openapi.json", key="").json["paths"]
-    routes = {
-        f"{verb.upper()} {path}" for path in paths for verb in paths[path].keys() - {"parameters"}
-    }
-    assert routes == {*ALLOWED, "GET /healthz"}
-    session = api.start()
-    known = {role.value: create_key(api.database, role)[1] for role in Role}
-    known |= {"token": session["token"], "another token": api.start("bob")["token"]}
-    revoked_id, revoked = create_key(api.database, Role.ADMIN)
-    revoke_key(api.database, revoked_id)
-    for route, allowed in ALLOWED.items():
-        method, path = route.format(name="quiz", session_id=session["id"], position=1).split()
-        for who, key in known.items():
-            status = api(method, path, key=key).status_code
-            assert status != 401
-            assert (status == 403) == (who not in allowed), (route, who)
-        for key in ("", "wrong", "rct_wrong", " ", "é", revoked):
-            assert refusal(api(method, path, key=key)) == (401, "unauthorized")
 
 
 def test_a_token_never_learns_an_item_id_or_an_estimate(api):

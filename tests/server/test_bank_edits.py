@@ -146,9 +146,11 @@ def test_publishing_a_file_does_not_undo_an_edit_in_silence(live, tmp_path):
     assert publish_file(client, path, Design(), "edited", replace=2)["bank_version"] == 3
 
 
-def test_an_export_longer_than_one_read_is_the_bank_that_was_uploaded(api):
+def test_an_export_is_the_bank_that_was_uploaded(api):
     text = "id,difficulty\n" + "".join(f"{k:04},{k / 701 - 2}\n" for k in range(2_500))
-    for name, bank in (("long", text), ("sloped", bank_text(True, True, True))):
+    # "c" is an attribute only beside "guessing", which has nothing to store here.
+    shadowed = "id,difficulty,guessing,c\nq1,0,0,x\n"
+    for name, bank in (("long", text), ("sloped", bank_text(True, True, True)), ("c", shadowed)):
         api.upload(name, bank)
         assert records(export(api, name)) == records(bank.encode())
 

@@ -126,8 +126,9 @@ def _checked(database: Database, base: Row[Any], edited: dict[str, Placed]) -> d
     rows = sorted([*edited.values(), *others], key=lambda row: row.place)
     records = [row.record for row in rows]
     headers = _headers(base, records)
+    used = {name for row in edited.values() for name in row.record}.union(base.headers)
     try:
-        refuse(replace(problem, place="") for problem in header_problems(headers))
+        refuse(replace(problem, place="") for problem in header_problems(sorted(used)))
         bank_from_records(records)
     except InputError as error:
         raise InputError(_by_item(problem, records) for problem in error.problems) from None
