@@ -69,7 +69,7 @@ def listing(query: Schema, item: type[Schema], *numbers: str) -> dict[str, Any]:
 
 @cache
 def _page(item: type[Schema], *numbers: str) -> type[Schema]:
-    page = {
+    page: dict[str, fields.Field[Any]] = {
         "items": fields.List(fields.Nested(item), required=True),
         "next": text("The next page's `cursor`. Null on the last.", required=True, allow_none=True),
     }

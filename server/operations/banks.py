@@ -7,7 +7,17 @@ from collections.abc import Collection, Container, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    and_,
+    bindparam,
+    insert,
+    select,
+    update,
+)
 
 from cat.bank import Bank
 from cat.errors import Problem, refuse
@@ -152,7 +162,7 @@ def items_of(version: Row[Any]) -> Select[Any]:
 
 
 def held_by(version: Row[Any]) -> ColumnElement[bool]:
-    return (bank_items.c.since <= version.version) & (bank_items.c.until > version.version)
+    return and_(bank_items.c.since <= version.version, bank_items.c.until > version.version)
 
 
 def check_ids(ids: Collection[str]) -> None:
@@ -171,7 +181,7 @@ def digest_record(record: Cells) -> str:
 def _entries(database: Database, version: Row[Any]) -> dict[str, Entry]:
     query = select(*bank_items.c["item", "place", "digest"])
     rows = database.rows(query.where(bank_items.c.bank == version.name, held_by(version)))
-    return {item: Entry(place, digest) for item, place, digest in rows}
+    return {row.item: Entry(row.place, row.digest) for row in rows}
 
 
 def _add_records(records: Mapping[str, Cells], connection: Connection) -> None:

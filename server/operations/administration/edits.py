@@ -167,7 +167,7 @@ def _read(database: Database, version: Row[Any], ids: Collection[str]) -> dict[s
     for first in range(0, len(listed), IDS_PER_READ):
         wanted = bank_items.c.item.in_(listed[first : first + IDS_PER_READ])
         for row in database.rows(items_of(version).where(wanted)):
-            found[row.record["id"]] = Placed(*row)
+            found[row.record["id"]] = Placed(row.place, row.record)
     return found
 
 
