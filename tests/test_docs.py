@@ -39,5 +39,6 @@ def test_python_examples_run(name, capsys):
 
 def test_example_designs_are_valid():
     examples = re.findall(r"(?s)```toml\n(.*?)```", text(ROOT / "docs/high-stakes.md"))
+    examples += re.findall(r"(?s)```toml\n(.*?)```", text(ROOT / "docs/delivery.md"))
     assert all(rc.Design(**tomllib.loads(example)) != rc.Design() for example in examples)
     assert len(examples) >= 4

@@ -10,6 +10,7 @@ from server.api.access import Access, Caller
 from server.api.routing import Routes, reply
 from server.jobs.records import count_jobs
 from server.monitoring.live import STATES, live_counts
+from server.operations.delivery.timekeeping import sweep
 from server.operations.keys import Role
 from server.operations.tests import find_test
 from server.services import current_services
@@ -34,6 +35,7 @@ _TEXT = {"description": "Metrics.", "content": {"text/plain": {"schema": {"type"
 def get_live_counts(caller: Caller, name: str) -> ResponseReturnValue:
     """Count a test's sessions by state, and its answers in the last minute."""
     find_test(caller.store, name)
+    sweep(caller.store, name)
     return live_counts(caller.store.database, current_services().shared, name)
 
 

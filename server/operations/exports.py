@@ -41,7 +41,7 @@ def responses_csv(store: Store, test: str) -> Iterator[str]:
 
 def _responses(store: Store, test: str) -> Iterator[Sequence[Any]]:
     people = select(*sessions.c["number", "id", "examinee", "start"], bank_versions.c.version)
-    people = people.add_columns(*sessions.c["timed_out", "rescorings"])
+    people = people.add_columns(*sessions.c["answered", "timed_out", "rescorings"])
     people = people.where(sessions.c.state != State.VOID)
     people = people.select_from(sessions.join(test_versions).join(bank_versions))
     seconds = answers.c.answered_at - answers.c.issued_at
@@ -51,12 +51,15 @@ def _responses(store: Store, test: str) -> Iterator[Sequence[Any]]:
         of_page = query.where(answers.c.session_number.in_(by_number))
         for answer in store.database.rows(of_page.order_by(*answers.primary_key)):
             person = by_number[answer.session_number]
-            _, item, score, *rest = answer
+            if answer.position > person.answered:
+                continue  # It came after its session was read, which cannot tell if it timed out.
+            score = answer.score
             if answer.position in (person.timed_out or ()):
                 score = None
             elif person.rescorings:
                 score = person.rescorings[-1]["scores"][answer.position - 1]
-            yield person.id, item, score, *rest, person.examinee, person.start, person.version, True
+            about = person.examinee, person.start, person.version, True
+            yield person.id, answer.item, score, *answer[3:], *about
 
 
 def _pages(store: Store, test: str, query: Select[Any]) -> Iterator[Sequence[Row[Any]]]:

@@ -80,7 +80,8 @@ def test_a_bad_start_is_refused(api, start):
 
 def test_a_returning_examinee_gets_new_items_until_too_few_are_left(api):
     items = take(api, api.start())
-    api("PUT", "tests/quiz", {"bank": "quiz", "design": {"length": 7, "max_exposure": 0.9}})
+    design = {"length": 7, "max_attempts": 9}
+    api("PUT", "tests/quiz", {"bank": "quiz", "design": design | {"max_exposure": 0.9}})
     items += take(api, api.start()) + take(api, api.start())
     assert len(set(items)) == len(items) == 19
     before = api.stored()
@@ -88,7 +89,7 @@ def test_a_returning_examinee_gets_new_items_until_too_few_are_left(api):
     assert refusal(reply) == (409, "too_few_unseen")
     assert api.stored() == before
     assert len(take(api, api.start("bob"))) == 7
-    api("PUT", "tests/quiz", {"bank": "quiz", "design": {"length": 7, "repeat_items": True}})
+    api("PUT", "tests/quiz", {"bank": "quiz", "design": design | {"repeat_items": True}})
     assert len(take(api, api.start())) == 7
 
 

@@ -11,6 +11,7 @@ from server.api.queries import NamedPageQuery, PageQuery, listing, number, read_
 from server.api.routing import Routes, reply
 from server.api.schemas import Body, SessionSchema
 from server.operations.administration import examinees, listings, results
+from server.operations.delivery.timekeeping import sweep
 from server.operations.keys import Role
 from server.operations.paging import Paging
 from server.operations.records import State
@@ -136,6 +137,7 @@ def list_answers(caller: Caller, session_id: str) -> ResponseReturnValue:
 )
 def export_examinee(caller: Caller, body: dict[str, str]) -> ResponseReturnValue:
     """Export all that is stored about one examinee."""
+    sweep(caller.store)
     return examinees.export_examinee(caller.store.database, body["examinee"], caller.key_id)
 
 

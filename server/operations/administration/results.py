@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import select
 
 from server.operations.administration.examinees import row_view
-from server.operations.delivery.timekeeping import sweep
+from server.operations.delivery.timekeeping import settled, sweep
 from server.operations.paging import Paging, matching, page_of
 from server.operations.records import RECORDS, Record, find_session
 from server.operations.store import Store
@@ -46,6 +46,6 @@ def list_sessions(
 
 
 def list_answers(store: Store, session_id: str, paging: Paging) -> dict[str, Any]:
-    session = find_session(store.database, session_id)
+    session = settled(store, find_session(store.database, session_id), store.clock())
     query = select(answers).where(answers.c.session_number == session.number)
     return page_of(store.database, query, answers.c.position, paging, row_view)

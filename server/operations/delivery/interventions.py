@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from server.errors import Code, Refusal
 from server.operations.audit import audit
@@ -49,7 +50,7 @@ def _intervene(
         record = settled(store, find_session(store.database, session_id), now)
         if (after := change(record, now)) is None:
             return record
-        details = {"test": record.test, "was": record.state}
+        details: dict[str, Any] = {"test": record.test, "was": record.state}
         noted = partial(audit, key_id=key_id, action=action, subject=session_id, **details)
         edition = store.edition(record.test_version_id)
         if kept := store.recorder.keep(edition, Amend(record, after, noted)):

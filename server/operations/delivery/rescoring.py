@@ -159,10 +159,8 @@ def _finished(store: Store, test: str) -> Iterator[tuple[Record, list[Any]]]:
     sent = select(answers.c.session_number, answers.c.response).order_by(*answers.primary_key)
     while page := store.database.rows(query.where(sessions.c.number > last)):
         numbers, responses = [row.number for row in page], defaultdict(list)
-        for number, response in store.database.rows(
-            sent.where(answers.c.session_number.in_(numbers))
-        ):
-            responses[number].append(response)
+        for answer in store.database.rows(sent.where(answers.c.session_number.in_(numbers))):
+            responses[answer.session_number].append(answer.response)
         yield from ((Record._make(row), responses[row.number]) for row in page)
         last = numbers[-1]
 
