@@ -32,7 +32,8 @@ def serve(host: str, port: int, data: Path | None, workers: int, no_jobs: bool) 
     """Store banks and deliver tests over HTTP.
 
     The first start makes a database and an admin key in the data folder. The environment may set
-    RASCHCAT_ADMIN_KEY, RASCHCAT_PUBLIC_URL and RASCHCAT_CORS_ORIGINS.
+    RASCHCAT_DATABASE_URL, RASCHCAT_REDIS_URL, RASCHCAT_ADMIN_KEY, RASCHCAT_PUBLIC_URL,
+    RASCHCAT_CORS_ORIGINS, RASCHCAT_TRUSTED_PROXIES and RASCHCAT_LOG_LEVEL.
     """
     from server import serving
     from server.folder import DataFolder

@@ -14,6 +14,8 @@ from collections.abc import Callable
 from contextlib import closing
 from multiprocessing.connection import Connection
 
+from sqlalchemy.exc import OperationalError
+
 from cat.errors import InputError
 from server.errors import Code
 from server.jobs.records import Failure
@@ -42,6 +44,8 @@ def run_job(settings: Settings, job_id: str, runner: Connection) -> None:
             runner.send(perform(database, job_id, lambda done, total: runner.send(done / total)))
     except InputError as error:
         runner.send(Failure(Code.invalid_input.name, str(error), error.problems))
+    except OperationalError:
+        runner.send(Failure(Code.unavailable.name, Code.unavailable.meaning))
     except Exception:
         log.exception("A job raised an error.", extra={"fields": {"job": job_id}})
         runner.send(Failure(Code.internal_error.name, Code.internal_error.meaning))

@@ -11,13 +11,14 @@ from typing import Any
 
 from sqlalchemy import func, select
 
+from server.operations.records import State
 from server.shared import Shared
 from server.store.database import Database
 from server.store.tables import answers, sessions
 from server.times import rfc3339
 
 SECONDS_SHARED = 2
-STATES = ("active", "finished", "expired", "void")
+STATES = [state.value for state in State]
 
 
 def live_counts(database: Database, shared: Shared, test: str) -> dict[str, Any]:
