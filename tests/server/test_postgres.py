@@ -113,6 +113,17 @@ def test_a_connection_that_can_no_longer_write_is_replaced(api):
 
 
 @on_postgresql
+def test_a_lock_that_is_held_too_long_gives_503_and_the_retry_succeeds(api, storage):
+    session = api.start()
+    assert api.database.write(lambda db: db.scalar(text("SHOW lock_timeout"))) == "15s"
+    api.database.write(lambda db: db.execute(text("SET lock_timeout = 20")))
+    with connect(storage) as other, other.transaction():
+        other.execute("SELECT FROM sessions FOR UPDATE")
+        assert refusal(api.answer(session, 1, score=1)) == (503, "unavailable")
+    assert api.answer(session, 1, score=1).json["answered"] == 1
+
+
+@on_postgresql
 def test_many_threads_share_a_few_connections(api, storage):
     with ThreadPoolExecutor(32) as pool:
         list(pool.map(api.database.rows, [text("SELECT pg_sleep(0.05)")] * 32))
