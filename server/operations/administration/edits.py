@@ -133,7 +133,11 @@ def _checked(database: Database, base: Row[Any], edited: dict[str, Placed]) -> d
     except InputError as error:
         raise InputError(_by_item(problem, records) for problem in error.problems) from None
     lines = csv_lines(headers, ([record.get(name) for name in headers] for record in records))
-    read_back = bank_records(parse_bank("".join(lines).encode(), "The edited bank"))
+    try:
+        read_back = bank_records(parse_bank("".join(lines).encode(), ""))
+    except InputError as error:
+        # Its lines are those of the small bank, which the editor has never seen.
+        raise InputError(replace(problem, place="") for problem in error.problems) from None
     if [record["id"] for record in read_back] != [record["id"] for record in records]:
         raise InputError(Problem("A bank file cannot hold this id.", "Use plain text.", "id"))
     return {
