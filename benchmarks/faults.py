@@ -117,7 +117,8 @@ def _crash(hall: Hall, postgres: Postgres) -> None:
 
 
 def _fill(hall: Hall, disk: Disk, postgres: Postgres | None, servers: Sequence[Server]) -> None:
-    with disk.full([one.process.pid for one in ([postgres] if postgres else servers)]):
+    writers = [one.process.pid for one in ([postgres] if postgres else servers)]
+    with disk.full(writers, postgres.user if postgres else None):
         hall.wait_for(3 * SEATS, "unavailable")
     if postgres:
         postgres.start()  # It stops if it cannot write its log.

@@ -1,7 +1,6 @@
 """Servers and a disk that are there to be broken. Linux only."""
 
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -86,8 +85,8 @@ class Disk:
             subprocess.run(["umount", "--lazy", str(self.path)], check=True)
 
     @contextmanager
-    def full(self, writers: Sequence[int]) -> Iterator[None]:
-        """Leave no room for these processes and their descendants."""
+    def full(self, writers: Sequence[int], user: str | None = None) -> Iterator[None]:
+        """Leave no room for these processes and their descendants, which run as `user`."""
         if self.mounted:
             with suppress(OSError), (self.path / "filler").open("wb", buffering=0) as filler:
                 while True:
@@ -95,12 +94,13 @@ class Disk:
             yield
             (self.path / "filler").unlink()
         else:
-            _limit_files(writers, 0)
+            _limit_files(writers, user, "0")
             yield
-            _limit_files(writers, resource.RLIM_INFINITY)
+            _limit_files(writers, user, "unlimited")
 
 
-def _limit_files(writers: Sequence[int], size: int) -> None:
+def _limit_files(writers: Sequence[int], user: str | None, size: str) -> None:
+    """In a container, only its own user may limit a process. One that has ended is passed over."""
     for pid in (member for writer in writers for member in family(writer)):
-        with suppress(ProcessLookupError):
-            resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+        command = ["prlimit", f"--pid={pid}", f"--fsize={size}:"]
+        subprocess.run(command, user=user, capture_output=True)
