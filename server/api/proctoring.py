@@ -64,7 +64,7 @@ class CorrectionSchema(Body):
 
 
 class RescoredSchema(Schema):
-    finished = fields.Integer(required=True)
+    finished = fields.Integer(required=True, metadata={"description": "With expired ones."})
     changed = fields.Integer(required=True)
     decisions_changed = fields.Integer(required=True)
     active = fields.Integer(
@@ -131,7 +131,7 @@ def post_void(caller: Caller, session_id: str) -> ResponseReturnValue:
     replies={200: reply("How many sessions there are of each kind.", RescoredSchema)},
 )
 def post_rescore(caller: Caller, correction: Correction, name: str) -> ResponseReturnValue:
-    """Rescore a test's finished sessions with a corrected bank, or without some items.
+    """Rescore a test's finished and expired sessions with a corrected bank, or without some items.
 
     Each keeps its original result beside the new one.
     """

@@ -1,4 +1,4 @@
-"""Scoring finished sessions again, with a corrected bank or without some items.
+"""Scoring finished and expired sessions again, with a corrected bank or without some items.
 
 No answer or original result changes. A session whose result does change gains an entry in its
 `rescorings`, which the next rescoring builds on.
@@ -28,6 +28,7 @@ from server.store.tables import answers, bank_versions, sessions, test_versions
 
 SESSIONS_PER_PAGE = 200
 
+_OVER = sessions.c.state.in_([State.FINISHED, State.EXPIRED])
 _MOVES = select(sessions.c.number, sessions.c.moves).order_by(sessions.c.number).with_for_update()
 _KEEP = update(sessions).where(sessions.c.number == bindparam("session"))
 
@@ -48,7 +49,7 @@ class Rescored(NamedTuple):
 
 
 def rescore(store: Store, test: str, correction: Correction, key_id: int | None) -> Rescored:
-    """Rescore every finished session of a test, or none. Doing it again changes nothing."""
+    """Rescore all of a test's sessions that are over, or none. Doing it again changes nothing."""
     marker, of_test = _Marker(store, test, correction), sessions.c.test == test
     sweep(store, test)
     # A round fails only if one of its sessions was voided or rescored meanwhile.
@@ -87,6 +88,11 @@ class _Marker:
         if correction.bank_version not in (None, *self._ids):
             message = f'The bank "{self._bank}" has no version {correction.bank_version}.'
             raise InputError(Problem(message, f"The newest is {max(self._ids)}.", "bank_version"))
+        published = [own.version for own in self._own.values() if own.name == self._bank]
+        if (wanted := correction.bank_version) and min(published) >= wanted < max(published):
+            message = f"The test has used version {max(published)}, and no rescoring goes back."
+            remedy = "Upload the right keys as a new version, and rescore with that."
+            raise InputError(Problem(message, remedy, "bank_version"))
         banks = {own.id for own in self._own.values()}
         known = {item for bank in banks for item in store.bank(bank).ids}
         refuse(
@@ -118,7 +124,7 @@ class _Marker:
                 self._refuse(item, "This version lacks its measure, or one of its steps.")
         if self.problems:
             return None
-        result = measured(edition.design, record, bank, indices, scores)
+        result = measured(edition, record, bank, indices, scores)
         if result.matches(original_result(record)):
             result = original_result(record)
         unchanged = (scores, without) == (last["scores"], last["without"])
@@ -154,7 +160,7 @@ class _Marker:
 
 
 def _finished(store: Store, test: str) -> Iterator[tuple[Record, list[Any]]]:
-    query = RECORDS.where(sessions.c.test == test, sessions.c.state == State.FINISHED)
+    query = RECORDS.where(sessions.c.test == test, _OVER)
     query, last = query.order_by(sessions.c.number).limit(SESSIONS_PER_PAGE), 0
     sent = select(answers.c.session_number, answers.c.response).order_by(*answers.primary_key)
     while page := store.database.rows(query.where(sessions.c.number > last)):
@@ -172,7 +178,7 @@ def _keep(
     changes: Sequence[tuple[Record, Record]],
     connection: Connection,
 ) -> bool:
-    locked = _MOVES.where(sessions.c.test == test, sessions.c.state == State.FINISHED)
+    locked = _MOVES.where(sessions.c.test == test, _OVER)
     stored = {row.number: row.moves for row in connection.execute(locked)}
     if any(stored.get(before.number) != before.moves for before, _ in changes):
         return False

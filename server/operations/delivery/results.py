@@ -17,6 +17,7 @@ from server.operations.records import Record, State
 
 # Estimates that were reached from different first guesses differ by far less than this.
 _SAME_ESTIMATE = 1e-6
+_OUT_OF_ITEMS = ("bank_exhausted", "content_exhausted", "no_useful_item")
 
 
 class Result(NamedTuple):
@@ -62,25 +63,24 @@ def counted(edition: Edition, record: Record, without: Container[str] = ()) -> l
 
 
 def measured(
-    design: Design, record: Record, bank: Bank, indices: Sequence[int], scores: Sequence[int]
+    edition: Edition, record: Record, bank: Bank, indices: Sequence[int], scores: Sequence[int]
 ) -> Result:
     """The result of an ended session from some of its answers, by the design's estimator."""
     if not indices:
         return Result()
     rows = np.array([bank.index[record.given[index]] for index in indices])
     points = np.array([scores[index] for index in indices], np.int8)
-    found = measure(bank, np.array([0, len(rows)]), rows, points, design)
+    found = measure(bank, np.array([0, len(rows)]), rows, points, edition.design)
     ability, see = float(found.ability[0]), float(found.see[0])
-    decision = _decision(design, record, ability, see, len(rows))
+    decision = _decision(edition, record, ability, see)
     return Result(ability, see, bool(found.extreme[0]), decision)
 
 
 def concluded(edition: Edition, record: Record) -> Record:
     """An ended session with its result, if it was cut short or has answers to ignore."""
-    ignores = edition.design.timed_out == "ignored" and record.timed_out
-    if record.stop_reason in STOP_REASONS and not ignores:
+    if _is_complete(edition.design, record):
         return record
-    result = measured(edition.design, record, edition.bank, counted(edition, record), record.scores)
+    result = measured(edition, record, edition.bank, counted(edition, record), record.scores)
     return record._replace(**result._asdict())
 
 
@@ -99,13 +99,21 @@ def interval(design: Design, result: Result) -> tuple[float | None, float | None
     return (low, high) if design.scale_unit is None else (scaled(design, low), scaled(design, high))
 
 
-def _decision(design: Design, record: Record, ability: float, see: float, count: int) -> str | None:
+def _is_complete(design: Design, record: Record) -> bool:
+    """Whether the test ran as designed. A retake that runs out of unseen items did not."""
+    ignores = design.timed_out == "ignored" and record.timed_out
+    starved = record.seen and record.stop_reason in _OUT_OF_ITEMS
+    return record.stop_reason in STOP_REASONS and not (ignores or starved)
+
+
+def _decision(edition: Edition, record: Record, ability: float, see: float) -> str | None:
     """The estimate's grade. Nobody passes by answering a little and letting the clock run out:
     an incomplete test needs the design's least length, or an interval within one grade."""
+    design = edition.design
     if not design.cuts or record.state != State.FINISHED:
         return None
-    ignored = design.timed_out == "ignored" and record.timed_out
-    enough = (record.stop_reason in STOP_REASONS and not ignored) or 1 < design.min_items <= count
+    # An item that a rescoring drops still counts towards the length: its examinee did answer it.
+    enough = _is_complete(design, record) or 1 < design.min_items <= len(counted(edition, record))
     reach = 0 if enough else _quantile(design.interval_level) * see
     low, high = (
         sum(end >= cut - TIE_MARGIN for cut in design.cuts)

@@ -99,6 +99,42 @@ def test_items_left_out_add_up_until_a_reset(sitting, api):
     assert picked(sitting.read(session), *RESULT) == picked(session, *RESULT)
 
 
+def test_a_retake_on_the_last_unseen_item_decides_nothing(sitting):
+    sitting.publish(cut=0, classifier="ci", max_attempts=2, max_items=20)
+    assert sitting.take("ada", "AB" * 10)["decision"] == "fail"
+    again = sitting.take("ada", "B")
+    assert picked(again, "stop_reason", "decision") == ("bank_exhausted", None)
+    assert sitting.differences(again) == []
+
+
+def test_a_corrected_key_reaches_an_expired_session(sitting, api):
+    sitting.publish(**FIXED)
+    wronged, right = sitting.take("ada", "ABA"), sitting.take("bob", "BBA")
+    sitting.seconds = 86_400
+    api.upload("quiz", QUIZ.replace("?,1,0,B", "?,1,0,A"))
+    assert rescore(api, bank_version=2).json["changed"] == 2
+    now = sitting.read(wronged)
+    assert picked(now, "state", "decision") == ("expired", None)
+    assert now["ability"] == pytest.approx(right["ability"])
+    assert sitting.exported("responses")[0]["score"] == "1"
+    assert sitting.differences(wronged) == []
+
+
+def test_a_dropped_item_does_not_make_a_test_too_short_to_decide(sitting, api):
+    sitting.publish(min_items=4, cut=-3, classifier="ci", selector="fixed", time_limit=60)
+    session = sitting.take("ada", "BBAB")
+    sitting.seconds = 60
+    assert rescore(api, without=["secret-2"]).json["changed"] == 1
+    assert picked(sitting.read(session), "original_decision", "decision") == ("pass", "pass")
+
+
+def test_a_version_too_old_to_correct_any_session_is_refused(sitting, api):
+    api.upload("quiz", QUIZ.replace("?,1,0,B", "?,1,0,A"))
+    api("PUT", "tests/quiz", {"bank": "quiz", "bank_version": 2, "design": FIXED})
+    sitting.take("ada", "BBABA")
+    assert refusal(rescore(api, bank_version=1)) == (422, "invalid_input")
+
+
 def test_options_that_only_moved_change_no_result(sitting, api):
     sitting.publish(**FIXED)
     sitting.take("ada", "BABAB")
