@@ -17,11 +17,11 @@ from server.errors import Code, Refusal
 from server.jobs import records
 from server.limits import LARGEST_RESPONSE_FILE
 from server.operations.banks import find_bank
+from server.operations.delivery.rescoring import marking_bank
 from server.operations.keys import Role
 from server.operations.paging import matching, page_of
-from server.operations.tests import find_test
 from server.services import current_services
-from server.store.tables import bank_versions, jobs
+from server.store.tables import jobs
 from server.times import rfc3339
 
 routes = Routes("jobs", "Calibration and simulation, outside any request")
@@ -63,10 +63,8 @@ def post_file_calibration(caller: Caller) -> ResponseReturnValue:
 )
 def post_test_calibration(caller: Caller, body: dict[str, Any]) -> ResponseReturnValue:
     """Calibrate a test's stored answers, by default on the scale of the bank that it uses."""
-    test = find_test(caller.store, body["test"])
+    in_use = marking_bank(caller.store, body["test"])
     if "bank" not in body:
-        query = select(bank_versions).filter_by(id=test.bank_version_id)
-        (in_use,) = caller.store.database.rows(query)
         body = {"bank": in_use.name, "bank_version": in_use.version} | body
     return _submit(caller, "calibration", body)
 

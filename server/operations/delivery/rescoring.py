@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import Connection, Row, bindparam, func, select, update
 
 from cat.errors import InputError, Problem, refuse
 from itembank.questions.question import Question, question_of
@@ -67,6 +67,20 @@ def rescore(store: Store, test: str, correction: Correction, key_id: int | None)
         select(func.count()).where(of_test, sessions.c.state == State.ACTIVE)
     )
     return Rescored(finished, len(changes), decisions, active[0])
+
+
+def marking_bank(store: Store, test: str) -> Row[Any]:
+    """The version of its bank that a test uses, or a later one by which it has been rescored."""
+    in_use = find_test(store, test).bank_version_id
+    query = select(sessions.c.rescorings).where(
+        sessions.c.test == test, sessions.c.rescorings.is_not(None)
+    )
+    ids = {row.rescorings[-1]["bank_version_id"] for row in store.database.rows(query)}
+    name = select(bank_versions.c.name).filter_by(id=in_use).scalar_subquery()
+    versions = select(bank_versions).where(
+        bank_versions.c.name == name, bank_versions.c.id.in_({in_use, *ids})
+    )
+    return store.database.rows(versions.order_by(bank_versions.c.version))[-1]
 
 
 class _Marker:

@@ -100,8 +100,9 @@ def test_items_left_out_add_up_until_a_reset(sitting, api):
 
 
 def test_a_retake_on_the_last_unseen_item_decides_nothing(sitting):
-    sitting.publish(cut=0, classifier="ci", max_attempts=2, max_items=20)
-    assert sitting.take("ada", "AB" * 10)["decision"] == "fail"
+    sitting.publish(length=20, selector="fixed")
+    sitting.take("ada", "A" * 20)
+    sitting.publish(cut=0, classifier="ci", max_attempts=2)
     again = sitting.take("ada", "B")
     assert picked(again, "stop_reason", "decision") == ("bank_exhausted", None)
     assert sitting.differences(again) == []
@@ -133,6 +134,21 @@ def test_a_version_too_old_to_correct_any_session_is_refused(sitting, api):
     api("PUT", "tests/quiz", {"bank": "quiz", "bank_version": 2, "design": FIXED})
     sitting.take("ada", "BBABA")
     assert refusal(rescore(api, bank_version=1)) == (422, "invalid_input")
+
+
+def test_a_calibration_starts_from_the_corrected_key(sitting, api):
+    def version():
+        return api("POST", "jobs/calibrate-test", {"test": "quiz"}).json["request"]["bank_version"]
+
+    sitting.publish(**FIXED)
+    sitting.take("ada", "ABBAA")
+    sitting.take("bob", "A")
+    api.upload("quiz", QUIZ.replace("?,1,0,B", "?,1,0,A"))
+    assert version() == 1
+    rescore(api, bank_version=2)
+    assert version() == 2
+    rescore(api, reset=True)
+    assert version() == 1
 
 
 def test_options_that_only_moved_change_no_result(sitting, api):
