@@ -44,5 +44,6 @@ class Store:
         query = select(test_versions).where(test_versions.c.id == test_version_id)
         (test,) = self.database.rows(query)
         bank, design = self.bank(test.bank_version_id), Design.from_dict(test.design)
-        edition = self.loaded[test_version_id] = Edition(test.name, test.version, bank, design)
-        return edition
+        edition = Edition(test.name, test.version, bank, design)
+        with self._loading:  # Of threads that load it together, all must keep the same one.
+            return self.loaded.setdefault(test_version_id, edition)

@@ -1,5 +1,7 @@
 """The short way for answers must be indistinguishable from the ordinary route."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from server.api import express
@@ -81,3 +83,11 @@ def test_a_late_answer_is_not_taken_the_short_way(api, taken):
 def test_a_stranger_never_reaches_the_writer(api, taken):
     assert api.answer(api.start(), 1, "rct_guess", response="A").status_code == 401
     assert taken == []
+
+
+def test_a_test_that_many_threads_load_at_once_is_known_as_loaded(api):
+    store, _ = api.app.extensions["raschcat"]
+    store.edition.cache_clear()
+    with ThreadPoolExecutor(16) as threads:
+        editions = set(threads.map(store.edition, [1] * 16))
+    assert editions == {store.loaded[1]}
