@@ -9,8 +9,8 @@ from cat.bank import Bank
 from cat.batch import BLOCK
 from cat.design import Design
 from cat.engine import Engine, engine_for
+from itembank.reports.finding import Finding, items
 from simulations.checks import outcomes
-from simulations.checks.finding import Finding, items
 from simulations.checks.idle import idle_items
 from simulations.checks.reach import OUT_OF_REACH, Reach
 from simulations.checks.search import plan_supply

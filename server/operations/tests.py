@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 
 from cat.design import Design
 from cat.errors import InputError, Problem
+from itembank.reports.finding import Finding
 from server.deliverable import check_deliverable
 from server.errors import Code, Refusal
 from server.names import NAME, check_name
@@ -19,7 +20,6 @@ from server.operations.store import Store
 from server.operations.versions import Version, add_version, newest
 from server.store.tables import bank_versions, test_versions
 from simulations.check import check
-from simulations.checks.finding import Finding
 
 _NEWEST = newest(test_versions, bindparam("name"))
 

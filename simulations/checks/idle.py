@@ -6,7 +6,7 @@ import numpy as np
 
 from cat.bank import Status
 from cat.engine import Engine
-from simulations.checks.finding import Finding, items, listed
+from itembank.reports.finding import Finding, items, listed
 
 
 def idle_items(engine: Engine) -> Iterator[Finding]:

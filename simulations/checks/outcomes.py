@@ -8,7 +8,7 @@ import numpy as np
 from cat.blueprint.columns import matching
 from cat.design import Design
 from cat.step.state import CLASSIFIED, MAX_ITEMS
-from simulations.checks.finding import Finding, items, listed, percent
+from itembank.reports.finding import Finding, items, listed, percent
 from simulations.checks.shortage import least_items
 from simulations.checks.trial import Trial
 from simulations.checks.writing import supply

@@ -10,7 +10,7 @@ from cat.arrays import Flags, Floats
 from cat.engine import Engine
 from cat.step.pool import information_of, pool_of
 from cat.step.state import TIE_MARGIN
-from simulations.checks.finding import Finding, percent
+from itembank.reports.finding import Finding, percent
 from simulations.checks.writing import DIFFICULTIES, Plan, supply, typical_items
 
 ABILITIES = np.arange(-30, 31) / 10

@@ -8,7 +8,7 @@ import numpy as np
 from cat.arrays import Floats, Indices
 from cat.blueprint.areas import area_names
 from cat.step.state import BANK_EXHAUSTED, CONTENT_EXHAUSTED
-from simulations.checks.finding import Finding, items, percent
+from itembank.reports.finding import Finding, items, percent
 from simulations.checks.trial import Trial
 from simulations.checks.writing import supply
 

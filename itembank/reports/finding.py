@@ -1,4 +1,4 @@
-"""One thing that a check found, and the wording that findings share."""
+"""One thing that a check or a diagnosis found, and the wording that findings share."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -9,7 +9,7 @@ _NAMED = 5
 
 @dataclass(frozen=True)
 class Finding:
-    """A `warning` is a way in which tests fall short of the design. A `note` is worth knowing."""
+    """A `warning` needs something done about it. A `note` is worth knowing."""
 
     code: str
     severity: Literal["warning", "note"]

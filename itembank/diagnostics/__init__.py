@@ -1,0 +1,1 @@
+"""Judges a calibration: fit, the model's assumptions, and precision."""
