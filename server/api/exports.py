@@ -7,8 +7,10 @@ from flask import Response
 
 from server.api.access import Access, Caller
 from server.api.routing import Routes
+from server.operations.delivery.timekeeping import sweep
 from server.operations.exports import responses_csv, results_csv
 from server.operations.keys import Role
+from server.operations.tests import find_test
 
 routes = Routes("exports", "Results and responses as CSV")
 
@@ -25,6 +27,7 @@ def get_results(caller: Caller, name: str) -> Response:
 @routes.add("GET", "/tests/<name>/responses.csv", Access(Role.ADMIN), replies=CSV)
 def get_responses(caller: Caller, name: str) -> Response:
     """Download a row per answer, as a long response file."""
+    sweep(caller.store, find_test(caller.store, name).name)
     return download(responses_csv(caller.store, name), f"{name}-responses.csv")
 
 

@@ -33,9 +33,11 @@ def results_csv(store: Store, test: str) -> Iterator[str]:
 
 
 def responses_csv(store: Store, test: str) -> Iterator[str]:
-    """A row per answer, as a long response file in which each session is a person."""
+    """A row per answer, as a long response file in which each session is a person.
+
+    Unlike `results_csv` it writes nothing, so a job may call it.
+    """
     find_test(store, test)
-    sweep(store, test)
     return csv_lines(RESPONSE_COLUMNS, _responses(store, test))
 
 

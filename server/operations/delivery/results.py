@@ -72,8 +72,8 @@ def measured(
     points = np.array([scores[index] for index in indices], np.int8)
     found = measure(bank, np.array([0, len(rows)]), rows, points, edition.design)
     ability, see = float(found.ability[0]), float(found.see[0])
-    decision = _decision(edition, record, ability, see)
-    return Result(ability, see, bool(found.extreme[0]), decision)
+    extreme = bool(found.extreme[0])
+    return Result(ability, see, extreme, _decision(edition, record, ability, see, extreme))
 
 
 def concluded(edition: Edition, record: Record) -> Record:
@@ -106,14 +106,19 @@ def _is_complete(design: Design, record: Record) -> bool:
     return record.stop_reason in STOP_REASONS and not (ignores or starved)
 
 
-def _decision(edition: Edition, record: Record, ability: float, see: float) -> str | None:
+def _decision(
+    edition: Edition, record: Record, ability: float, see: float, extreme: bool
+) -> str | None:
     """The estimate's grade. Nobody passes by answering a little and letting the clock run out:
-    an incomplete test needs the design's least length, or an interval within one grade."""
+    an incomplete test needs the design's least length, or an interval within one grade.
+    That of an extreme record does not count, since a few lucky guesses can give one."""
     design = edition.design
     if not design.cuts or record.state != State.FINISHED:
         return None
     # An item that a rescoring drops still counts towards the length: its examinee did answer it.
     enough = _is_complete(design, record) or 1 < design.min_items <= len(counted(edition, record))
+    if extreme and not enough:
+        return None
     reach = 0 if enough else _quantile(design.interval_level) * see
     low, high = (
         sum(end >= cut - TIE_MARGIN for cut in design.cuts)

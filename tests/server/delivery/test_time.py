@@ -84,6 +84,7 @@ def test_the_test_ends_on_time_whenever_it_is_next_read(sitting, api, percent, l
         ({"cut": -0.5, "min_items": 4}, "BAB", None),
         ({"cut": -0.5, "min_items": 3}, "BAB", "pass"),
         ({"cut": -4, "min_items": 9}, "BAB", "pass"),
+        ({"cut": -4, "min_items": 9}, "BBB", None),
     ],
 )
 def test_nobody_passes_by_waiting_out_the_clock(sitting, design, responses, decision):
