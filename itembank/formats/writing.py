@@ -3,14 +3,14 @@
 import re
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from math import isfinite
 from numbers import Real
 from os import fsync
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from cat.errors import InputError, Problem
 from itembank.formats.cells import cell_text, escape
@@ -37,7 +37,7 @@ def write_table(path: str | Path, headers: Sequence[str], rows: Rows) -> None:
     suffix = Path(path).suffix.lower()
     with replacing(path) as file:
         if suffix == ".xlsx":
-            _write_workbook(file, chain([headers], rows), str(path))
+            write_workbook(file, {"Sheet1": chain([headers], rows)}, str(path))
         else:
             lines = csv_lines(headers, rows, "\t" if suffix == ".tsv" else ",")
             file.writelines(map(str.encode, lines))
@@ -76,22 +76,27 @@ class _Exact(float):
         return cell_text(float(self))
 
 
-def _write_workbook(file: BinaryIO, rows: Rows, name: str) -> None:
+def write_workbook(file: BinaryIO, sheets: Mapping[str, Rows], name: str) -> None:
+    """Write a sheet for each table, whose first row is its header. Errors speak of `name`."""
     from xlsxwriter import Workbook
 
     with Workbook(file) as book:
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
         as_text = book.add_format({"num_format": "@"})
-        for row, values in enumerate(rows):
-            for column, value in enumerate(values):
-                if isinstance(value, Real) and not isinstance(value, bool) and isfinite(value):
-                    failed = sheet.write_number(row, column, _Exact(value))
-                elif (text := cell_text(value)).startswith("<r>"):
-                    # As one string, XlsxWriter would take this for its own markup.
-                    failed = sheet.write_rich_string(row, column, "<", "r", text[2:], as_text)
-                else:
-                    failed = text and sheet.write_string(row, column, text, as_text)
-                if failed:
-                    message = "The table has more rows, columns or text than a workbook holds."
-                    raise InputError(Problem(message, "Write CSV.", f"line {row + 1}"), name)
+        for title, rows in sheets.items():
+            _fill(book.add_worksheet(title), rows, as_text, name)
+
+
+def _fill(sheet: Any, rows: Rows, as_text: Any, name: str) -> None:
+    sheet.freeze_panes(1, 0)
+    for row, values in enumerate(rows):
+        for column, value in enumerate(values):
+            if isinstance(value, Real) and not isinstance(value, bool) and isfinite(value):
+                failed = sheet.write_number(row, column, _Exact(value))
+            elif (text := cell_text(value)).startswith("<r>"):
+                # As one string, XlsxWriter would take this for its own markup.
+                failed = sheet.write_rich_string(row, column, "<", "r", text[2:], as_text)
+            else:
+                failed = text and sheet.write_string(row, column, text, as_text)
+            if failed:
+                message = "The table has more rows, columns or text than a workbook holds."
+                raise InputError(Problem(message, "Write CSV.", f"line {row + 1}"), name)
