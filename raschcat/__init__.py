@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from cat.session import Session as Session
     from itembank.calibration.calibrate import calibrate as calibrate
     from itembank.calibration.result import Calibration as Calibration
+    from itembank.diagnostics.diagnosis import Diagnosis as Diagnosis
+    from itembank.diagnostics.diagnosis import diagnose as diagnose
     from itembank.formats.bank_file import read_bank as read_bank
     from itembank.formats.bank_file import write_bank as write_bank
     from itembank.formats.design_file import read_design as read_design
@@ -35,6 +37,7 @@ _HOMES = {
     "Calibration": "itembank.calibration.result",
     "Check": "simulations.check",
     "Design": "cat.design",
+    "Diagnosis": "itembank.diagnostics.diagnosis",
     "Exposure": "cat.exposure",
     "InputError": "cat.errors",
     "Linking": "itembank.linking",
@@ -44,6 +47,7 @@ _HOMES = {
     "Session": "cat.session",
     "calibrate": "itembank.calibration.calibrate",
     "check": "simulations.check",
+    "diagnose": "itembank.diagnostics.diagnosis",
     "link": "itembank.linking",
     "read_bank": "itembank.formats.bank_file",
     "read_design": "itembank.formats.design_file",

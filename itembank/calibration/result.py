@@ -13,6 +13,7 @@ from itembank.calibration.joining import joined_bank
 from itembank.calibration.marginal.population import Population
 from itembank.calibration.scales import RatingScale
 from itembank.calibration.scores import Scores
+from itembank.notebook import as_html
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -160,3 +161,6 @@ class Calibration:
             f"<Calibration of {len(self.item_ids):,} items from {len(self.scores.responses):,} "
             f"persons: {self.model} by {self.method.upper()}>"
         )
+
+    def _repr_html_(self) -> str:
+        return as_html(self, self.notes, self.items)

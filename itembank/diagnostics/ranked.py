@@ -1,5 +1,6 @@
 """A finding with its place among the others."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from itembank.reports.finding import Finding
@@ -13,3 +14,19 @@ class Ranked(NamedTuple):
     weight: float
     finding: Finding
     items: tuple[str, ...] = ()
+
+
+def worst_first(found: Iterable[Ranked]) -> tuple[Finding, ...]:
+    """Warnings, then notes, by weight.
+
+    A finding is dropped if each of its items is in a higher warning of another kind: an item with
+    a wrong key misfits too, and only the key needs fixing.
+    """
+    causes: dict[str, str] = {}
+    kept = []
+    for _, finding, items in sorted(found, key=lambda r: (r.finding.severity == "note", -r.weight)):
+        if not items or any(causes.get(item, finding.code) == finding.code for item in items):
+            kept.append(finding)
+            if finding.severity == "warning":
+                causes = dict.fromkeys(items, finding.code) | causes
+    return tuple(kept)

@@ -1,0 +1,200 @@
+"""Whether a calibrated bank can be used, and what to fix."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cat.errors import InputError, Problem
+from itembank.calibration.result import Calibration
+from itembank.diagnostics.basis import Basis
+from itembank.diagnostics.groups import group_columns
+from itembank.diagnostics.precision import separation
+from itembank.diagnostics.precision.classical import Classical, classical
+from itembank.diagnostics.precision.norms import Norms, UserScale
+from itembank.diagnostics.precision.score_table import ScoreTable, score_table
+from itembank.diagnostics.ranked import Ranked, worst_first
+from itembank.notebook import as_html
+from itembank.reports.finding import Finding
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MEAN_SQUARES = ("infit", "outfit", "infit_z", "outfit_z")
+
+
+def diagnose(
+    fit: Calibration,
+    *,
+    groups: str | Sequence[str] | Mapping[str, ArrayLike] | ArrayLike | None = None,
+    testlets: Any = None,
+    origin: float = 0.0,
+    unit: float = 1.0,
+) -> "Diagnosis":
+    """Judge a calibration: fit, the model's assumptions, and precision.
+
+    `groups` says whom to compare for DIF: names among the responses' `person_columns`, a label per
+    person, or such labels by name. Left out, it is every person column with 2 to 20 labels.
+    `testlets` says which items share a passage. `origin` and `unit` add a scale of your own to the
+    tables, such as 50 plus 10 a logit.
+    """
+    if not isinstance(fit, Calibration):
+        raise InputError(Problem("This is not a calibration.", "Make one with calibrate.", "fit"))
+    columns = group_columns(fit.scores.responses, groups)
+    return Diagnosis(fit, columns, testlets, UserScale(origin, unit))
+
+
+class Diagnosis:
+    """What `diagnose` returns. Each part is worked out when first wanted."""
+
+    def __init__(
+        self, fit: Calibration, groups: Mapping[str, Sequence[str]], testlets: Any, scale: UserScale
+    ) -> None:
+        self.fit, self.groups, self.testlets, self.scale = fit, groups, testlets, scale
+        self.basis = Basis(fit)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """What was found, worst first, each with what to do."""
+        return worst_first(self._ranked())
+
+    @cached_property
+    def items(self) -> "pd.DataFrame":
+        """A row per item, in column order: its measure, its fit, and its classical figures."""
+        fit, found = self.fit, self.item_fit
+        columns = {"real_se": separation.real_se(fit.se, found.infit)}
+        columns |= self.scale.columns(fit.difficulty, fit.se)
+        columns |= {n: getattr(found, n) for n in (*MEAN_SQUARES, "fit_z", "fit_p", "flagged")}
+        if self.classical:
+            columns |= {n: getattr(self.classical, n) for n in ("item_rest", "alpha_if_deleted")}
+        return fit.items.assign(**columns)
+
+    @cached_property
+    def persons(self) -> "pd.DataFrame":
+        """A row per person: their score, ML measure, norms and fit."""
+        import pandas as pd
+
+        answers, found = self.basis.answers, self.person_fit
+        ability, see, extreme = self.basis.measures
+        return pd.DataFrame(
+            {
+                "id": self.fit.scores.responses.person_ids,
+                "answers": np.diff(answers.starts),
+                "score": answers.sums(answers.codes),
+                "max_score": answers.sums(self.basis.tops.astype(np.int8)[answers.items]),
+                "ability": ability,
+                "see": see,
+                "real_see": separation.real_se(see, found.infit),
+                "extreme": extreme,
+                **self.scale.columns(ability, see),
+                **self.norms.columns(ability),
+                **{name: getattr(found, name) for name in (*MEAN_SQUARES, "lz", "style")},
+            }
+        )
+
+    @cached_property
+    def precision(self) -> separation.Precision:
+        """RMSE, separation and reliability, of persons and of items."""
+        return separation.precision(self.basis)
+
+    @cached_property
+    def classical(self) -> Classical | None:
+        """Alpha and its kin. None for adaptive data, or if two items were never given together."""
+        return classical(self.basis)
+
+    @cached_property
+    def norms(self) -> Norms:
+        """The z, T and percentile rank of any measure among these persons."""
+        return Norms(self.basis.measures.ability)
+
+    @cached_property
+    def score_table(self) -> ScoreTable:
+        """The measure of each raw score on the whole set of items."""
+        return score_table(self.basis, self.classical, self.norms, self.scale)
+
+    @cached_property
+    def item_fit(self) -> Any:
+        """The fit columns of `items`, as arrays."""
+        from itembank.diagnostics.fit.items import item_fit
+
+        return item_fit(self.basis)
+
+    @cached_property
+    def person_fit(self) -> Any:
+        """The fit columns of `persons`, as arrays."""
+        from itembank.diagnostics.fit.persons import person_fit
+
+        return person_fit(self.basis)
+
+    @cached_property
+    def andersen(self) -> Any:
+        """Andersen's test of whether low and high scorers give the same item measures."""
+        from itembank.diagnostics.fit.andersen import andersen
+
+        return andersen(self.basis)
+
+    @cached_property
+    def dependence(self) -> Any:
+        """Q3: the correlations of the items' residuals."""
+        from itembank.diagnostics.assumptions.dependence import dependence
+
+        return dependence(self.basis)
+
+    @cached_property
+    def summed(self) -> Any:
+        """The reliability once each testlet is one partial credit item. None without `testlets`."""
+        from itembank.diagnostics.assumptions.dependence import summed
+
+        return None if self.testlets is None else summed(self.basis, self.testlets)
+
+    @cached_property
+    def components(self) -> Any:
+        """The principal components of the residuals, against a simulated baseline."""
+        from itembank.diagnostics.assumptions.components import components
+
+        return components(self.basis)
+
+    @cached_property
+    def dif(self) -> dict[str, Any]:
+        """Differential item functioning, by group column."""
+        from itembank.diagnostics.assumptions.dif import dif
+
+        return {name: dif(self.basis, labels) for name, labels in self.groups.items()}
+
+    @cached_property
+    def categories(self) -> Any:
+        """How the categories of rating and partial credit items were used."""
+        from itembank.diagnostics.assumptions.categories import categories
+
+        return categories(self.basis)
+
+    @cached_property
+    def distractors(self) -> Any:
+        """Who took each choice of the multiple-choice items."""
+        from itembank.diagnostics.assumptions.distractors import distractors
+
+        return distractors(self.basis)
+
+    def summary(self) -> dict[str, Any]:
+        """The findings, the precision and the table of items, as plain Python values."""
+        return {
+            "findings": [finding.to_dict() for finding in self.findings],
+            "precision": asdict(self.precision),
+            "classical": self.classical and self.classical.summary(),
+            "items": self.items.to_dict("records"),
+        }
+
+    def _ranked(self) -> Iterator[Ranked]:
+        yield from separation.findings(self.precision)
+
+    def __repr__(self) -> str:
+        persons = len(self.fit.scores.responses)
+        return f"<Diagnosis of {len(self.basis.ids):,} items from {persons:,} persons>"
+
+    def _repr_html_(self) -> str:
+        said = [f"{one.severity.title()}: {one.message} {one.remedy}" for one in self.findings]
+        reliability = f"Person reliability: {self.precision.persons.reliability:.2f}."
+        return as_html(self, [*(said or ["Nothing needs fixing."]), reliability], self.items)
