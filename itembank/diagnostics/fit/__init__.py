@@ -1,0 +1,1 @@
+"""How well the answers of each item, each person and the whole test follow the model."""
