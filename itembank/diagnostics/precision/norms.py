@@ -11,7 +11,7 @@ from cat.arrays import Floats
 from cat.errors import Problem, refuse
 
 # Equal scores on the same items give measures that differ only by the solver's rounding.
-_TIED = 1e-6
+TIED = 1e-6
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Norms:
         self.sd = float(self._sorted.std(ddof=1)) if self.persons > 1 else math.nan
 
     def z(self, measure: ArrayLike) -> Floats:
-        return (np.asarray(measure, float) - self.mean) / (self.sd if self.sd > _TIED else math.nan)
+        return (np.asarray(measure, float) - self.mean) / (self.sd if self.sd > TIED else math.nan)
 
     def t(self, measure: ArrayLike) -> Floats:
         return 50 + 10 * self.z(measure)
@@ -57,7 +57,7 @@ class Norms:
     def percentile(self, measure: ArrayLike) -> Floats:
         """The percentage of persons at or below a measure."""
         values = np.asarray(measure, float)
-        below = np.searchsorted(self._sorted, values + _TIED, side="right")
+        below = np.searchsorted(self._sorted, values + TIED, side="right")
         return np.where(np.isnan(values), np.nan, 100 * below / (self.persons or math.nan))
 
     def columns(self, measure: Floats) -> dict[str, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from cat.arrays import Floats
 from itembank.diagnostics.basis import Basis
+from itembank.diagnostics.precision.norms import TIED
 from itembank.diagnostics.ranked import PERSONS, Ranked
 from itembank.reports.finding import Finding
 
@@ -22,7 +23,8 @@ LEAST_RELIABILITY = 0.7
 class Spread:
     """The measures of persons or of items, in logits. `extreme` and `empty` records are left out.
 
-    The `real_` figures enlarge each error by its misfit, and so are the cautious ones.
+    The `real_` figures enlarge each error by its misfit, and so are the cautious ones. A
+    reliability is below 0 when the measures vary less than their errors alone would make them.
     """
 
     measured: int
@@ -74,10 +76,10 @@ def precision(basis: Basis) -> Precision:
 
 def separate(sd: float, rmse: float) -> tuple[float, float, float]:
     """The adjusted SD, separation and reliability that an observed SD and its error leave."""
-    if math.isnan(sd + rmse):
+    if not (sd > TIED and rmse > 0):
         return math.nan, math.nan, math.nan
     adjusted = math.sqrt(max(sd**2 - rmse**2, 0.0))
-    return adjusted, adjusted / rmse if rmse else math.nan, (adjusted / sd) ** 2 if sd else 0.0
+    return adjusted, adjusted / rmse, 1 - (rmse / sd) ** 2
 
 
 def real_se(se: Floats, infit: Floats) -> Floats:
@@ -87,7 +89,7 @@ def real_se(se: Floats, infit: Floats) -> Floats:
 
 
 def findings(result: Precision) -> list[Ranked]:
-    """Low reliability is a note: it limits the uses of these answers, and is no fault of an item."""
+    """Low reliability is a note: it limits the uses of these answers, and is no item's fault."""
     reliability = result.persons.reliability
     if not reliability < LEAST_RELIABILITY:
         return []
