@@ -8,6 +8,8 @@ GROUPS = (
     "constraints",
     "calibration",
     "calibration_studies",
+    "fit_studies",
+    "diagnostics",
     "serving",
     "scaling",
     "exposure",

@@ -139,7 +139,7 @@ def _lz(
     for person in range(len(lz)):
         if not kept[person]:
             continue
-        surplus = spread = shared = information = 0.0
+        surplus, spread, shared, information = 0.0, 0.0, 0.0, 0.0
         for answer in range(answers.starts[person], answers.starts[person + 1]):
             item = answers.items[answer]
             mean, variance = expectations.mean[answer], expectations.variance[answer]
@@ -152,14 +152,15 @@ def _lz(
             spread += moments[1]
             shared += moments[2]
             information += variance
-        if (left := spread - shared * shared / information) > _CONSTANT:
+        left = spread - shared * shared / information
+        if left > _CONSTANT:
             lz[person] = surplus / math.sqrt(left)
 
 
 @inline
 def _moments(logs: Floats, ability: float, mean_score: float) -> tuple[float, float, float]:
     """The mean and variance of an answer's log-weight, and its covariance with the score."""
-    peak = total = first = second = shared = 0.0
+    peak, total, first, second, shared = 0.0, 0.0, 0.0, 0.0, 0.0
     for k in range(len(logs)):
         peak = max(peak, logs[k] + k * ability)
     for k in range(len(logs)):
