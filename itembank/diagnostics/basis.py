@@ -14,6 +14,7 @@ from cat.step.curves import cumulants, point, simple_cumulants
 from cat.step.pool import pool_of
 from cat.step.state import Pool
 from itembank.calibration.result import Calibration
+from itembank.diagnostics.fit.squares import Squares, mean_squares
 from itembank.responses import Answers
 
 
@@ -42,7 +43,20 @@ class Basis:
     @cached_property
     def measures(self) -> Measures:
         """Each person's ML measure: NaN for an empty record, and moved inward if it is extreme."""
-        return measure(self.bank, *self.answers, Design())
+        starts, items, scores = answers = self.answers
+        size = int(self.estimated.sum())
+        if not 0 < len(items) == size * (len(starts) - 1):
+            return measure(self.bank, *answers, Design())
+        # Where everyone had every item, one person stands for all who have the same raw score.
+        _, first, alike = np.unique(answers.sums(scores), return_index=True, return_inverse=True)
+        records = scores.reshape(-1, size)[first].ravel()
+        few = measure(self.bank, starts[: len(first) + 1], items[: len(records)], records, Design())
+        return Measures(few.ability[alike], few.see[alike], few.extreme[alike])
+
+    @cached_property
+    def squares(self) -> tuple[Squares, Squares]:
+        """Infit and outfit, by item and by person."""
+        return mean_squares(self.bank, self.answers, self.measures.ability, self.kept)
 
     @cached_property
     def kept(self) -> Flags:

@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cat.errors import InputError, Problem
+from cat.errors import InputError, Problem, suggest
 from itembank.calibration.result import Calibration
 from itembank.diagnostics.basis import Basis
+from itembank.diagnostics.fit import items as of_items
+from itembank.diagnostics.fit import persons as of_persons
+from itembank.diagnostics.fit.andersen import Andersen, andersen
 from itembank.diagnostics.groups import group_columns
 from itembank.diagnostics.precision import separation
 from itembank.diagnostics.precision.classical import Classical, classical
@@ -67,7 +70,9 @@ class Diagnosis:
         fit, found = self.fit, self.item_fit
         columns = {"real_se": separation.real_se(fit.se, found.infit)}
         columns |= self.scale.columns(fit.difficulty, fit.se)
-        columns |= {n: getattr(found, n) for n in (*MEAN_SQUARES, "fit_z", "fit_p", "flagged")}
+        columns |= {
+            n: getattr(found, n) for n in (*MEAN_SQUARES, "fit_z", "fit_p", "slope", "flagged")
+        }
         if self.classical:
             columns |= {n: getattr(self.classical, n) for n in ("item_rest", "alpha_if_deleted")}
         return fit.items.assign(**columns)
@@ -116,25 +121,26 @@ class Diagnosis:
         return score_table(self.basis, self.classical, self.norms, self.scale)
 
     @cached_property
-    def item_fit(self) -> Any:
+    def item_fit(self) -> of_items.ItemFit:
         """The fit columns of `items`, as arrays."""
-        from itembank.diagnostics.fit.items import item_fit
-
-        return item_fit(self.basis)
+        return of_items.item_fit(self.basis)
 
     @cached_property
-    def person_fit(self) -> Any:
+    def person_fit(self) -> of_persons.PersonFit:
         """The fit columns of `persons`, as arrays."""
-        from itembank.diagnostics.fit.persons import person_fit
-
-        return person_fit(self.basis)
+        return of_persons.person_fit(self.basis)
 
     @cached_property
-    def andersen(self) -> Any:
+    def andersen(self) -> Andersen | None:
         """Andersen's test of whether low and high scorers give the same item measures."""
-        from itembank.diagnostics.fit.andersen import andersen
-
         return andersen(self.basis)
+
+    def unexpected(self, person: str) -> list[of_persons.Unexpected]:
+        """The answers of the person with this id that surprise, the most surprising first."""
+        ids = self.fit.scores.responses.person_ids
+        if str(person) not in ids:
+            raise InputError(Problem(f'There is no person "{person}".', suggest(str(person), ids)))
+        return of_persons.unexpected(self.basis, ids.index(str(person)))
 
     @cached_property
     def dependence(self) -> Any:
@@ -188,6 +194,8 @@ class Diagnosis:
         }
 
     def _ranked(self) -> Iterator[Ranked]:
+        yield from of_items.findings(self.item_fit)
+        yield from of_persons.findings(self.person_fit)
         yield from separation.findings(self.precision)
 
     def __repr__(self) -> str:

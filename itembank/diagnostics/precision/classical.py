@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from cat.arrays import Floats
 from itembank.diagnostics.basis import Basis
+from itembank.diagnostics.fit.refit import answers_chose_items
 from itembank.responses import Answers
 
 if TYPE_CHECKING:
@@ -64,9 +65,9 @@ class Classical:
 
 
 def classical(basis: Basis) -> Classical | None:
-    """None unless every pair of items was answered by two persons or more."""
+    """None for adaptive data, or unless every pair of items was answered by two persons."""
     size, answers = int(basis.estimated.sum()), basis.answers
-    if not 2 <= size <= MOST_ITEMS or basis.fit.scores.responses.adaptive:
+    if not 2 <= size <= MOST_ITEMS or answers_chose_items(basis.fit):
         return None
     if size < len(basis.ids):
         columns = np.cumsum(basis.estimated, dtype=np.int32) - 1

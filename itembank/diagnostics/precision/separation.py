@@ -56,15 +56,8 @@ class Precision:
 
 
 def precision(basis: Basis) -> Precision:
-    kept, answers, fit = basis.kept, basis.answers, basis.fit
-    counted = np.repeat(kept, np.diff(answers.starts))
-    squares = np.square(answers.codes - basis.expectations.mean) * counted
-    variances = basis.expectations.variance * counted
-    with np.errstate(invalid="ignore"):
-        person_infit = answers.sums(squares) / answers.sums(variances)
-        item_infit = np.divide(
-            *(np.bincount(answers.items, of, len(basis.ids)) for of in (squares, variances))
-        )
+    kept, fit = basis.kept, basis.fit
+    item_infit, person_infit = (squares.infit for squares in basis.squares)
     ability, see, _ = basis.measures
     no_answers, unanswered = int(np.isnan(ability).sum()), int((fit.answered == 0).sum())
     known = basis.estimated
