@@ -22,6 +22,7 @@ from itembank.diagnostics.precision.score_table import ScoreTable, score_table
 from itembank.diagnostics.ranked import Ranked, worst_first
 from itembank.notebook import as_html
 from itembank.reports.finding import Finding
+from itembank.reports.presenting import Presenting
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +51,7 @@ def diagnose(
     return Diagnosis(fit, columns, testlets, UserScale(origin, unit))
 
 
-class Diagnosis:
+class Diagnosis(Presenting):
     """What `diagnose` returns. Each part is worked out when first wanted."""
 
     def __init__(

@@ -16,7 +16,8 @@ MOST_POINTS, FEWEST_IN_A_POINT = 8, 20
 def chances(steps: Floats, measures: Floats) -> Floats:
     """The chance of each score (columns) at each measure (rows)."""
     sums = np.cumsum([0, *steps[np.isfinite(steps)]])
-    return softmax(np.outer(measures, np.arange(len(sums))) - sums, axis=1)
+    table: Floats = softmax(np.outer(measures, np.arange(len(sums))) - sums, axis=1)
+    return table
 
 
 def expected(steps: Floats, measures: Floats) -> Floats:

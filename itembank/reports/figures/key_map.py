@@ -1,7 +1,5 @@
 """One person's answers along the scale, on one page."""
 
-from typing import NamedTuple
-
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -9,6 +7,7 @@ from cat.arrays import Flags, Ints
 from cat.design import Design
 from cat.scoring import measure
 from itembank.diagnostics.basis import Basis
+from itembank.diagnostics.fit.persons import unexpected
 from itembank.reports.figures.canvas import BLUE, GREY, MEASURE, PALE, RED, canvas, legend, short
 from itembank.reports.figures.curves import measures_for
 
@@ -17,25 +16,17 @@ MOST_ROWS = 55
 INWARD = 0.25
 
 
-class Record(NamedTuple):
-    """`unexpected` has a flag for each of the person's answers."""
-
-    person: int
-    name: str
-    percentile: float
-    unexpected: Flags
-
-
-def key_map(basis: Basis, record: Record) -> Figure:
+def key_map(basis: Basis, person: int, percentile: float) -> Figure:
     """Each score stands where it would be expected, so a surprise lies far from the person."""
     starts, items, scores = basis.answers
-    own = slice(starts[record.person], starts[record.person + 1])
-    items, scores, odd = items[own], scores[own], record.unexpected
-    ability, see, extreme = (values[record.person] for values in basis.measures)
+    own = slice(starts[person], starts[person + 1])
+    items, scores = items[own], scores[own]
+    odd = np.isin(items, [basis.bank.index[one.item] for one in unexpected(basis, person)])
+    ability, see, extreme = (values[person] for values in basis.measures)
     lines = [
-        f"Key map of {short(record.name, 36)}",
+        f"Key map of {short(basis.fit.scores.responses.person_ids[person], 36)}",
         f"Measure {ability:z.2f}, SEE {see:.2f}{' (an extreme score)' if extreme else ''}, "
-        f"percentile rank {record.percentile:.0f}",
+        f"percentile rank {percentile:.0f}",
         f"Unexpected answers: {odd.sum():,} of {len(odd):,}",
     ]
     rest = None

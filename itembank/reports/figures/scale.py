@@ -7,6 +7,8 @@ from matplotlib.ticker import MaxNLocator
 
 from cat.arrays import Floats
 from itembank.diagnostics.basis import Basis
+from itembank.diagnostics.precision.norms import UserScale
+from itembank.diagnostics.precision.score_table import ScoreTable
 from itembank.reports.figures.canvas import (
     BLUE,
     GREY,
@@ -24,7 +26,7 @@ from itembank.reports.figures.curves import chances
 ROWS, LETTERS_IN_A_ROW, MOST_NAMED = 36, 58, 120
 
 
-def wright_map(basis: Basis, origin: float = 0.0, unit: float = 1.0) -> Figure:
+def wright_map(basis: Basis, scale: UserScale) -> Figure:
     """Persons and items on one scale. A large bank's items are counted instead of named."""
     ability, extreme = basis.measures.ability, basis.measures.extreme
     rows = np.flatnonzero(basis.estimated)
@@ -54,7 +56,7 @@ def wright_map(basis: Basis, origin: float = 0.0, unit: float = 1.0) -> Figure:
         right.barh(middles, np.histogram(difficulty, edges)[0], 0.88 * height, color=RED)
     if ends.any() or (named and steps.shape[1] > 1):
         legend(figure)
-    _add_user_scale(right, origin, unit)
+    _add_user_scale(right, scale)
     return figure
 
 
@@ -101,20 +103,20 @@ def information_curve(basis: Basis) -> Figure:
     return figure
 
 
-def score_curve(
-    scores: Floats, measures: Floats, errors: Floats, origin: float = 0.0, unit: float = 1.0
-) -> Figure:
+def score_curve(table: ScoreTable) -> Figure:
+    scores, measures, errors = table.score, table.ml, table.ml_se
     figure, axes = canvas("From raw score to measure", "Raw score on all the items", MEASURE)
     axes.fill_between(scores, measures - errors, measures + errors, color=PALE, label="± 1 SEE")
     axes.plot(scores, measures, "o-" if len(scores) <= 80 else "-", ms=3, c=BLUE, label="Measure")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     legend(figure)
-    _add_user_scale(axes, origin, unit)
+    _add_user_scale(axes, table.scale)
     return figure
 
 
-def _add_user_scale(axes: Axes, origin: float, unit: float) -> None:
-    if (origin, unit) != (0, 1):
+def _add_user_scale(axes: Axes, scale: UserScale) -> None:
+    origin, unit = scale.origin, scale.unit
+    if scale != UserScale():
         axes.secondary_yaxis(
             "right",
             (lambda x: origin + unit * np.asarray(x), lambda x: (np.asarray(x) - origin) / unit),
