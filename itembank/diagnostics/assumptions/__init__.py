@@ -1,0 +1,1 @@
+"""Whether the answers meet what the Rasch model assumes of them."""
