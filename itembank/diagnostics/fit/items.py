@@ -26,7 +26,7 @@ class ItemFit:
     """Arrays by item, with NaN where there is nothing to test.
 
     `fit_z` is positive for an item that is flatter than the model, and `fit_p` is two-sided and
-    unadjusted. `slope` is the size of the misfit: 1 fits, and 0 is unrelated to ability.
+    unadjusted. `slope` is the rough size of the misfit: 1 fits, and 0 does not rise with ability.
     """
 
     ids: tuple[str, ...]
@@ -60,7 +60,7 @@ def item_fit(basis: Basis) -> ItemFit:
 
 def findings(result: ItemFit) -> list[Ranked]:
     """A warning for each flat item, worst first, and one note for all that are too steep."""
-    flagged = [item for item in np.argsort(result.slope).tolist() if result.flagged[item]]
+    flagged = [item for item in np.argsort(-result.fit_z).tolist() if result.flagged[item]]
     found = [_flat(result, item) for item in flagged if result.fit_z[item] > 0]
     if steep := tuple(result.ids[item] for item in reversed(flagged) if result.fit_z[item] < 0):
         message = (
@@ -77,11 +77,9 @@ def findings(result: ItemFit) -> list[Ranked]:
 
 def _flat(result: ItemFit, item: int) -> Ranked:
     name, slope = result.ids[item], float(result.slope[item])
-    fault = f'Item "{name}" tells abler people from others less well than the rest do'
-    if slope < -SLOPE_MARGIN:
-        fault = f'Abler people score lower on item "{name}"'
     message = (
-        f"{fault}: its slope is about {slope:z.2f} where 1 is expected "
+        f'Item "{name}" tells abler people from others less well than the rest do: '
+        f"its slope is roughly {slope:.1f} where 1 is expected "
         f"(fit z {result.fit_z[item]:.1f}, infit {result.infit[item]:.2f})."
     )
     remedy = (
@@ -89,4 +87,4 @@ def _flat(result: ItemFit, item: int) -> Ranked:
         "Rewrite it, or leave it out with --drop and calibrate again."
     )
     finding = Finding("item_misfit", "warning", message, remedy)
-    return Ranked(MISFIT + min(4 * (1 - slope), 9), finding, (name,))
+    return Ranked(MISFIT + 9 * (1 - slope), finding, (name,))

@@ -34,7 +34,7 @@ class Sums(NamedTuple):
 
 
 def slope_tests(basis: Basis) -> tuple[Floats, Floats]:
-    """Each item's z, which is positive if it is flat, and a first estimate of its slope."""
+    """Each item's z, which is positive if it is flat, and its slope after one step from 1."""
     items, width = len(basis.ids), basis.fit.steps.shape[1] + 1
     shapes = (items, width), (items, width, width), (items, width)
     sums = Sums(np.zeros(items, np.int64), *map(np.zeros, shapes))
@@ -50,7 +50,10 @@ def slope_tests(basis: Basis) -> tuple[Floats, Floats]:
     )
     testable = (sums.answers >= LEAST_ANSWERS) & (variance > _UNTESTABLE * sums.answers)
     z = -residual / np.sqrt(np.where(testable, variance, np.nan))
-    return z, 1 + residual / np.where(testable & (response > 0), response, np.nan)
+    step = residual / np.where(testable & (response > 0), response, np.nan)
+    # A step down overshoots, most of all with several categories: there it is taken in 1/slope.
+    slope = np.where((step < 0) & (basis.tops > 1), 1 / (1 + np.abs(step)), 1 + step)
+    return z, np.maximum(slope, 0.0)
 
 
 def _conditional_steps(basis: Basis) -> Floats:

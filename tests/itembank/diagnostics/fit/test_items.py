@@ -69,6 +69,13 @@ def test_a_flat_item_is_the_only_warning(steps):
     assert [found.items for found in warnings] == [(fit.item_ids[7],)]
 
 
+@pytest.mark.parametrize("steps", [(0,), (-1, 0, 1)])
+@pytest.mark.parametrize("slope", [0.3, 0.6, 1.0, 1.4])
+def test_the_slope_is_near_the_true_one(slope, steps):
+    result = item_fit(Basis(rc.calibrate(answers(5000, slope, steps=steps))))
+    assert result.slope[7] == pytest.approx(slope, abs=0.2)
+
+
 def test_a_steep_item_is_a_note():
     fit = rc.calibrate(answers(3000, 2.5))
     (found,) = findings(item_fit(Basis(fit)))
