@@ -10,6 +10,12 @@ from numpy.typing import ArrayLike
 
 from cat.errors import InputError, Problem, suggest
 from itembank.calibration.result import Calibration
+from itembank.diagnostics.assumptions import categories as of_categories
+from itembank.diagnostics.assumptions import components as of_components
+from itembank.diagnostics.assumptions import dependence as of_dependence
+from itembank.diagnostics.assumptions import dif as of_dif
+from itembank.diagnostics.assumptions import distractors as of_distractors
+from itembank.diagnostics.assumptions.testlets import Summed, Testlets, summed
 from itembank.diagnostics.basis import Basis
 from itembank.diagnostics.fit import items as of_items
 from itembank.diagnostics.fit import persons as of_persons
@@ -34,7 +40,7 @@ def diagnose(
     fit: Calibration,
     *,
     groups: str | Sequence[str] | Mapping[str, ArrayLike] | ArrayLike | None = None,
-    testlets: Any = None,
+    testlets: Testlets | bool | None = None,
     origin: float = 0.0,
     unit: float = 1.0,
 ) -> "Diagnosis":
@@ -42,8 +48,8 @@ def diagnose(
 
     `groups` says whom to compare for DIF: names among the responses' `person_columns`, a label per
     person, or such labels by name. Left out, it is every person column with 2 to 20 labels.
-    `testlets` says which items share a passage. `origin` and `unit` add a scale of your own to the
-    tables, such as 50 plus 10 a logit.
+    `testlets` says which items share a passage; True takes the bank's, or else the dependent items
+    found. `origin` and `unit` add a scale of your own to the tables, such as 50 plus 10 a logit.
     """
     if not isinstance(fit, Calibration):
         raise InputError(Problem("This is not a calibration.", "Make one with calibrate.", "fit"))
@@ -55,7 +61,11 @@ class Diagnosis(Presenting):
     """What `diagnose` returns. Each part is worked out when first wanted."""
 
     def __init__(
-        self, fit: Calibration, groups: Mapping[str, Sequence[str]], testlets: Any, scale: UserScale
+        self,
+        fit: Calibration,
+        groups: Mapping[str, Sequence[str]],
+        testlets: Testlets | bool | None,
+        scale: UserScale,
     ) -> None:
         self.fit, self.groups, self.testlets, self.scale = fit, groups, testlets, scale
         self.basis = Basis(fit)
@@ -144,46 +154,36 @@ class Diagnosis(Presenting):
         return of_persons.unexpected(self.basis, ids.index(str(person)))
 
     @cached_property
-    def dependence(self) -> Any:
+    def dependence(self) -> of_dependence.Dependence:
         """Q3: the correlations of the items' residuals."""
-        from itembank.diagnostics.assumptions.dependence import dependence
-
-        return dependence(self.basis)
+        return of_dependence.dependence(self.basis)
 
     @cached_property
-    def summed(self) -> Any:
+    def summed(self) -> Summed | None:
         """The reliability once each testlet is one partial credit item. None without `testlets`."""
-        from itembank.diagnostics.assumptions.dependence import summed
-
-        return None if self.testlets is None else summed(self.basis, self.testlets)
+        if self.testlets is True:
+            return summed(self.basis, found=self.dependence)
+        return summed(self.basis, self.testlets) if self.testlets else None
 
     @cached_property
-    def components(self) -> Any:
+    def components(self) -> of_components.Components | None:
         """The principal components of the residuals, against a simulated baseline."""
-        from itembank.diagnostics.assumptions.components import components
-
-        return components(self.basis)
+        return of_components.components(self.basis)
 
     @cached_property
-    def dif(self) -> dict[str, Any]:
+    def dif(self) -> dict[str, of_dif.Dif]:
         """Differential item functioning, by group column."""
-        from itembank.diagnostics.assumptions.dif import dif
-
-        return {name: dif(self.basis, labels) for name, labels in self.groups.items()}
+        return {name: of_dif.dif(self.basis, labels) for name, labels in self.groups.items()}
 
     @cached_property
-    def categories(self) -> Any:
+    def categories(self) -> of_categories.Categories:
         """How the categories of rating and partial credit items were used."""
-        from itembank.diagnostics.assumptions.categories import categories
-
-        return categories(self.basis)
+        return of_categories.categories(self.basis)
 
     @cached_property
-    def distractors(self) -> Any:
+    def distractors(self) -> of_distractors.Distractors:
         """Who took each choice of the multiple-choice items."""
-        from itembank.diagnostics.assumptions.distractors import distractors
-
-        return distractors(self.basis)
+        return of_distractors.distractors(self.basis)
 
     def summary(self) -> dict[str, Any]:
         """The findings, the precision and the table of items, as plain Python values."""
@@ -195,6 +195,12 @@ class Diagnosis(Presenting):
         }
 
     def _ranked(self) -> Iterator[Ranked]:
+        yield from of_distractors.findings(self.distractors)
+        yield from of_components.findings(self.components)
+        yield from of_dependence.findings(self.dependence, self.components)
+        for column, result in self.dif.items():
+            yield from of_dif.findings(result, column)
+        yield from of_categories.findings(self.categories)
         yield from of_items.findings(self.item_fit)
         yield from of_persons.findings(self.person_fit)
         yield from separation.findings(self.precision)
