@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cat.arrays import Floats
+from cat.arrays import Floats, Ints
+from cat.compiled import kernel
 from itembank.diagnostics.basis import Basis
 from itembank.diagnostics.fit.refit import answers_chose_items
-from itembank.responses import Answers
+from itembank.responses import Answers, Codes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,7 +91,7 @@ def spearman_brown(reliability: float, times: float) -> float:
     return times * reliability / whole if whole > 0 else np.nan
 
 
-def _complete_moments(grid: Any) -> tuple[Floats, Floats]:
+def _complete_moments(grid: Codes) -> tuple[Floats, Floats]:
     persons, size = grid.shape
     products = np.zeros((size, size))
     for first in range(0, persons, _BLOCK):
@@ -101,17 +102,29 @@ def _complete_moments(grid: Any) -> tuple[Floats, Floats]:
 
 
 def _pairwise_moments(answers: Answers, size: int) -> tuple[Floats, Floats] | None:
-    from scipy.sparse import csr_array
-
-    places, shape = (answers.items, answers.starts), (len(answers.starts) - 1, size)
-    given = csr_array((np.ones(len(answers.items)), *places), shape)
-    both = (given.T @ given).toarray()
+    tallies = np.zeros((size, size, 4), np.int64)
+    _tally_pairs(answers, tallies)
+    both, first, second, products = np.moveaxis(tallies, 2, 0)
+    both, products = (upper + np.triu(upper, 1).T for upper in (both, products))
     if both.min() < 2:
         return None
-    scores = csr_array((answers.codes.astype(float), *places), shape, copy=True)
-    scores.eliminate_zeros()
-    sums, products = (scores.T @ given).toarray(), (scores.T @ scores).toarray()
-    return sums.diagonal() / both.diagonal(), (products - sums * sums.T / both) / (both - 1)
+    sums = first + np.triu(second, 1).T
+    return sums.diagonal() / both.diagonal(), (products - sums * (sums.T / both)) / (both - 1)
+
+
+@kernel
+def _tally_pairs(answers: Answers, tallies: Ints) -> None:
+    """For each item and each from it onward: the persons with both, two sums, and the products."""
+    for person in range(len(answers.starts) - 1):
+        stop = answers.starts[person + 1]
+        for one in range(answers.starts[person], stop):
+            row, score = tallies[answers.items[one]], int(answers.codes[one])
+            for other in range(one, stop):
+                item, its_score = answers.items[other], answers.codes[other]
+                row[item, 0] += 1
+                row[item, 1] += score
+                row[item, 2] += its_score
+                row[item, 3] += score * its_score
 
 
 def _figures(

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -119,3 +120,13 @@ def test_norms_describe_their_own_sample(tenths):
         [100 * np.mean(measures <= x) for x in measures]
     )
     assert np.isnan(norms.percentile(np.nan))
+
+
+def test_pairwise_alpha_is_that_of_pandas_covariances_however_high_the_scores():
+    rng = np.random.default_rng(1)
+    scores = rng.binomial(14, 1 / (1 + np.exp(rng.normal(size=(600, 1)))), (600, 5)).astype(float)
+    scores[rng.random(scores.shape) < 0.2] = np.nan
+    covariances = pd.DataFrame(scores).cov().to_numpy()
+    alpha = 5 / 4 * (1 - covariances.trace() / covariances.sum())
+    fit = rc.calibrate(scores, collected="fixed")
+    assert rc.diagnose(fit).classical.alpha == pytest.approx(alpha)
