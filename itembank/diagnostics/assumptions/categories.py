@@ -1,5 +1,6 @@
 """Whether each category of a rating is used, and stands for more than the one below it."""
 
+import shlex
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # The least reversal, in logits, that is worth acting on.
 LEAST_STEP_REVERSAL, LEAST_MEASURE_REVERSAL = 0.3, 0.1
+LEAST_PERSONS = 10
 _FAULTS = {
     "step": "is never the likeliest answer at any ability: the steps around it are disordered",
     "measure": "is given by less able persons than the category below it",
@@ -97,9 +99,10 @@ def findings(result: Categories) -> list[Ranked]:
     found = []
     for (fault, code, collapse), names in alike.items():
         message = f"On {listed(names)}, the code {code} {_FAULTS[fault]}."
+        rule = shlex.quote(f"{','.join(names)}:{collapse}")
         remedy = (
             "Check that people can tell it from its neighbours. If not, join it to one with "
-            f"--collapse {','.join(names)}:{collapse} (collapse= in read_responses)."
+            f"--collapse {rule} (collapse= in read_responses)."
         )
         finding = Finding(f"disordered_{fault}s", "warning", message, remedy)
         found.append(Ranked(CATEGORIES + min(len(names), 9), finding, tuple(names)))
@@ -111,7 +114,7 @@ def _joined(codes: Ints) -> str:
 
 
 def _mean_measures(basis: Basis) -> tuple[Floats, Floats]:
-    """The mean measure in each category, and its error by the item's pooled variance."""
+    """The mean measure in each category, and its error if enough persons are in it."""
     answers, shape = basis.answers, basis.fit.scores.counts.shape
     lengths = np.diff(answers.starts)
     cells = answers.items.astype(np.int64) * shape[1] + answers.codes
@@ -123,4 +126,4 @@ def _mean_measures(basis: Basis) -> tuple[Floats, Floats]:
     with np.errstate(invalid="ignore", divide="ignore"):
         means = totals / counts
         pooled = np.nansum(squares - totals * means, axis=1) / counts.sum(axis=1)
-        return means, np.sqrt(pooled[:, None] / counts)
+        return means, np.where(counts < LEAST_PERSONS, np.nan, np.sqrt(pooled[:, None] / counts))

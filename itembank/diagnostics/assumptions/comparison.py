@@ -59,12 +59,12 @@ def rasch_contrast(counts: Floats, ability: Floats, steps: Floats) -> dict[str, 
     """Each group's own difficulty, with the persons held at their measures."""
     scores = np.arange(counts.shape[3], dtype=float)
     design = np.broadcast_to(-scores[:, None], (ability.shape[1], len(scores), 1))
-    difficulty, variance = [], 0.0
+    difficulty, variance = [], np.zeros(len(counts))
     for group in range(2):
         offset = _log_weights(steps)[:, None] + ability[group, :, None] * scores
         seen = counts[:, group]
         fit = regress(seen, offset, design, np.zeros((len(counts), 1)))
-        shift = np.where((seen.any(axis=1)).sum(axis=1) > 1, fit.coefficients[:, 0], np.nan)
+        shift = np.where(seen.any(axis=1).sum(axis=1) > 1, fit.coefficients[:, 0], np.nan)
         difficulty.append(np.nanmean(steps, axis=1) + shift)
         variance += 1 / fit.information[:, 0, 0]
     contrast = difficulty[1] - difficulty[0]

@@ -74,7 +74,8 @@ def components(basis: Basis) -> Components | None:
     baseline = chance.mean(axis=0)
     limit = baseline + DEVIATIONS * chance.std(axis=0, ddof=1)
     excess = float(broad - baseline[-1])
-    flagged = bool(broad > limit[-1] and excess > LEAST_EXCESS)
+    widespread = excess > (values[0] - baseline[0]) / 2
+    flagged = bool(broad > limit[-1] and excess > LEAST_EXCESS and widespread)
     ids = tuple(basis.ids[item] for item in drawn.columns)
     sides = tuple(sorted((_side(ids, pattern), _side(ids, -pattern)), key=len))
     persons = len(drawn.answers.starts) - 1
@@ -102,7 +103,7 @@ def findings(result: Components | None) -> list[Ranked]:
 
 
 def _correlations(drawn: Sample, codes: Ints) -> Floats:
-    """Of standardised residuals. An item not given has a residual of 0, so thin pairs weigh less."""
+    """Of standardised residuals, with 0 for an item not given, so that thin pairs weigh less."""
     starts, items, _ = drawn.answers
     values = (codes - drawn.mean) / np.sqrt(drawn.variance)
     shape = len(starts) - 1, len(drawn.columns)

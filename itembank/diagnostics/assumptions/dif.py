@@ -154,8 +154,8 @@ def _compare(
     for row, item in enumerate(shared):
         own = {name: float(values[row]) for name, values in columns.items()}
         ets = comparison.ets_class(own["delta"], own["log_odds_ratio_se"], own["p"])
-        sizes = int(persons[item, 0]), int(persons[item, 1])
-        yield Comparison(basis.ids[item], *names, *sizes, ets, **own)
+        sizes = persons[item].tolist()
+        yield Comparison(basis.ids[item], names[0], names[1], sizes[0], sizes[1], ets, **own)
 
 
 @kernel

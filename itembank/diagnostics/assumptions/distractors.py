@@ -130,7 +130,7 @@ def _describe(
 
 
 def _suspect(own: list[Option], sd: float, critical: float, choices: bool) -> Suspect | None:
-    """A wrong option that rises with ability, and whose choosers are clearly abler than the key's."""
+    """A wrong option that rises with ability, chosen by clearly abler persons than the key."""
     keys = [of for of in own if of.score]
     right = sum(of.persons for of in keys)
     rivals = [of for of in own if not of.score and of.option != _label(MISSING, False)]
