@@ -6,22 +6,23 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from itembank.reports.finding import items
+from itembank.reports.finding import items, listed
 from itembank.reports.page import Download, Gallery, Heading, Part, Picture, write_page
 from itembank.reports.sheets import Sheets, sheets, workbook
-from itembank.reports.table import Table
+from itembank.reports.table import Table, shown
 
 if TYPE_CHECKING:
     from itembank.diagnostics.diagnosis import Diagnosis
 
 # These keep the page readable and small, whatever the size of the bank.
-MOST_CURVES, MOST_CATEGORY_CURVES, MOST_DIF_PLOTS = 24, 12, 8
+MOST_CURVES, MOST_CATEGORY_CURVES, MOST_DIF_COLUMNS = 24, 12, 8
 MOST_ROWS, MOST_LISTED, MOST_EMBEDDED_CELLS = 2_000, 25, 200_000
+_CAPITALS = {"csem", "eap", "ets", "ml", "q3", "rmse", "sd", "se", "see", "sem", "t", "wle"}
 
 
 def write_report(path: str | Path, diagnosis: "Diagnosis") -> None:
     tables = sheets(diagnosis)
-    sections = _findings, _targeting, _items, _assumptions, _persons, _scores
+    sections = _findings, _targeting, _items, _assumptions, _dif, _persons, _scores
     parts = [part for section in sections for part in section(diagnosis, tables)]
     source = Path(diagnosis.fit.scores.responses.source).name
     write_page(path, f"Diagnosis of {source}" if source else "Diagnosis", parts)
@@ -35,11 +36,11 @@ def _findings(diagnosis: "Diagnosis", tables: Sheets) -> Iterator[Part]:
         count = "One thing needs" if warnings == 1 else f"{warnings:,} things need"
         yield f"{count} attention before these items are used. The worst comes first."
     else:
-        yield "Nothing was found that needs fixing. The fewer the answers, the less a check can see."
+        yield "Nothing was found that needs fixing. A small sample can hide a fault."
     yield from found
     yield (
         f"{items(len(fit.item_ids))} and {len(fit.scores.responses):,} persons were calibrated "
-        f"({fit.model.upper()} model, by {fit.method.upper()}). Measures are in logits. "
+        f"by {fit.method.upper()}. Measures are in logits. "
         "Select a column's heading to sort a table by it."
     )
     yield from fit.notes
@@ -57,7 +58,7 @@ def _targeting(diagnosis: "Diagnosis", tables: Sheets) -> Iterator[Part]:
         "items where there are persons and few items.",
     )
     turned = tables["Precision"].set_index("of").astype(object).T.reset_index(names="figure")
-    yield _table(turned, "Separation and reliability")
+    yield _table(turned.assign(figure=turned["figure"].map(_label)), "Separation and reliability")
     yield "Extreme and empty records are counted apart. The real figures allow for misfit."
     if "Classical" in tables:
         yield _table(tables["Classical"], "Classical figures of the raw score")
@@ -76,20 +77,12 @@ def _items(diagnosis: "Diagnosis", tables: Sheets) -> Iterator[Part]:
         "is positive where an item tells persons apart less than the model expects, and negative "
         "where it does so more. Infit and outfit are for comparison with other programs."
     )
-    brief = table.loc[worst].drop(columns=table.filter(regex=r"^step\d|^real_se$|^status$").columns)
-    yield _table(brief, "Measures and fit, worst first")
+    of_fit = table.filter(regex="fit|^(slope|flagged|item_rest|alpha_if_deleted)$").columns
+    yield _table(table.loc[worst, ["id", *of_fit]], "Fit, worst first")
+    yield _table(table.drop(columns=[*of_fit, *table.filter(regex=r"^step\d")]), "Measures")
     rows = [row for row in worst if basis.estimated[row]]
     yield _selection("Curves", len(rows), MOST_CURVES) + " Points should lie near the curve."
-    yield Gallery(
-        [
-            Picture(
-                diagnosis.item_curve(basis.ids[row]),
-                f"{'Flagged. ' if table.at[row, 'flagged'] else ''}"
-                f"Fit z {table.at[row, 'fit_z']:z.1f}".replace("nan", "unknown"),
-            )
-            for row in rows[:MOST_CURVES]
-        ]
-    )
+    yield Gallery([_curve(diagnosis, row) for row in rows[:MOST_CURVES]])
     if rated := [row for row in rows if basis.tops[row] > 1]:
         yield Heading("Categories")
         yield _selection("Category curves", len(rated), MOST_CATEGORY_CURVES) + (
@@ -106,25 +99,50 @@ def _items(diagnosis: "Diagnosis", tables: Sheets) -> Iterator[Part]:
         yield _table(tables["Distractors"], "Who took each choice")
 
 
+def _curve(diagnosis: "Diagnosis", row: int) -> Picture:
+    found = diagnosis.item_fit
+    caption = f"{'Flagged. ' if found.flagged[row] else ''}Fit z: {shown(found.fit_z[row])}"
+    return Picture(diagnosis.item_curve(found.ids[row]), caption)
+
+
 def _assumptions(diagnosis: "Diagnosis", tables: Sheets) -> Iterator[Part]:
     yield Heading("Assumptions")
-    if "Andersen" in tables:
-        yield _table(tables["Andersen"], "Andersen's test: low against high scorers")
+    if test := diagnosis.andersen:
+        chance = "p < 0.001" if test.p < 0.001 else f"p = {test.p:.3f}"
+        yield (
+            "Andersen's test asks whether low and high scorers give the same item measures. The "
+            f"likelihood ratio is {test.lr:,.1f} on {test.df:,} degrees of freedom ({chance})."
+        )
     if "Dependence" in tables:
         yield "Q3 is high where two items share more than the ability that is measured."
         yield _table(tables["Dependence"], "Pairs of items, by Q3", MOST_LISTED)
     if "Testlets" in tables:
         yield _table(tables["Testlets"], "With each testlet summed into one item")
+    if diagnosis.summed and diagnosis.summed.refusal:
+        yield f"The summed items could not be calibrated. {diagnosis.summed.refusal}"
     if "Components" in tables:
-        yield "A component of the residuals well above its baseline points to a second dimension."
+        yield "A component of the residuals above its limit may point to a second dimension."
         yield _table(tables["Components"], "Principal components of the residuals")
-    if "DIF" in tables:
+        yield _table(tables["Loadings"], "Loadings on the first contrast")
+
+
+def _dif(diagnosis: "Diagnosis", tables: Sheets) -> Iterator[Part]:
+    if diagnosis.dif:
         yield Heading("DIF")
-        for column in list(diagnosis.dif)[:MOST_DIF_PLOTS]:
-            caption = "Away from 0, persons of equal ability find the item unequally hard."
-            yield Picture(diagnosis.dif_plot(column), caption)
-        table = tables["DIF"].sort_values("flagged", ascending=False, kind="stable")
-        yield _table(table, "Differential item functioning")
+    for column, found in list(diagnosis.dif.items())[:MOST_DIF_COLUMNS]:
+        if found.left_out:
+            yield f'These groups of "{column}" are too small to compare: {listed(found.left_out)}.'
+        if not found.rows:
+            yield f'No two groups of "{column}" could be compared.'
+            continue
+        yield Picture(
+            diagnosis.dif_plot(column),
+            "Away from 0, persons of equal ability find the item unequally hard. The lines are 95% "
+            "intervals, which unlike the findings do not allow for the number of items.",
+        )
+        table = found.table.sort_values(["ets", "p"], ascending=[False, True])
+        columns = "^(item|focal|ets|delta|p|contrast.*|(non)?uniform.*)$"
+        yield _table(table.filter(regex=columns), f'DIF by "{column}", against "{found.reference}"')
 
 
 def _persons(diagnosis: "Diagnosis", tables: Sheets) -> Iterator[Part]:
@@ -163,5 +181,8 @@ def _table(frame: pd.DataFrame, title: str, most: int = MOST_ROWS) -> Table:
         title += f" (the first {most:,} of {len(frame):,})"
     frame = frame.head(most)
     frame = frame.loc[:, (frame.notna() & frame.ne("")).any()]
-    headers = [str(name).replace("_", " ") for name in frame.columns]
-    return Table(headers, frame.to_dict("split")["data"], title)
+    return Table(list(map(_label, frame.columns)), frame.to_dict("split")["data"], title)
+
+
+def _label(name: str) -> str:
+    return " ".join(word.upper() if word in _CAPITALS else word for word in name.split("_"))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -24,7 +24,7 @@ def sheets(diagnosis: "Diagnosis") -> Sheets:
     """The findings, and then each table that has rows, by the name of its sheet."""
     classical, andersen, summed = diagnosis.classical, diagnosis.andersen, diagnosis.summed
     by_column = {column: found.table for column, found in diagnosis.dif.items()}
-    results = {
+    results: dict[str, Any] = {
         "Scores": diagnosis.score_table,
         "Dependence": diagnosis.dependence,
         "Testlets": summed,
@@ -40,6 +40,9 @@ def sheets(diagnosis: "Diagnosis") -> Sheets:
         "Andersen": pd.DataFrame([andersen] if andersen else []).filter(["lr", "df", "p"]),
         **{name: result.table for name, result in results.items() if result is not None},
     }
+    if found := diagnosis.components:
+        loadings = pd.DataFrame({"id": found.ids, "loading": found.loadings})
+        tables["Loadings"] = loadings.sort_values("loading", ascending=False)
     if by_column:
         tables["DIF"] = pd.concat(by_column, names=["column"]).reset_index("column")
     findings = pd.DataFrame([one.to_dict() for one in diagnosis.findings], columns=FINDING_HEADERS)
@@ -49,7 +52,7 @@ def sheets(diagnosis: "Diagnosis") -> Sheets:
 def workbook(tables: Sheets, name: str = "") -> bytes:
     file = io.BytesIO()
     rows = {
-        title: chain([table.columns], table.itertuples(index=False, name=None))
+        title: chain([tuple(table.columns)], table.itertuples(index=False, name=None))
         for title, table in tables.items()
     }
     write_workbook(file, rows, name)

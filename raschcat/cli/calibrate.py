@@ -1,5 +1,8 @@
 """`raschcat calibrate`: item measures from a response file."""
 
+import textwrap
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,14 +10,35 @@ import click
 
 from cat.errors import InputError, Problem
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
-from raschcat.cli.files import FILE, Reading, load_responses, response_options, spare_inputs
+from raschcat.cli.files import (
+    FILE,
+    Reading,
+    load_responses,
+    response_options,
+    spare_all_but_pages,
+    spare_inputs,
+    spare_other_tables,
+)
 from raschcat.cli.output import json_option, print_json, print_table, progress_bar, say
 
 if TYPE_CHECKING:
     from cat.bank import Bank
     from itembank.calibration.result import Calibration
+    from itembank.reports.finding import Finding
 
 MODEL_NAMES = {"rasch": "Rasch model", "pcm": "Partial credit model", "rsm": "Rating scale model"}
+
+
+def _scale(context: click.Context, option: click.Parameter, text: str | None) -> dict[str, float]:
+    from itembank.diagnostics.precision.norms import UserScale
+
+    if text is None:
+        return {}
+    try:
+        origin, unit = map(float, text.split(","))
+        return asdict(UserScale(origin, unit))
+    except (ValueError, InputError):
+        raise click.BadParameter("Give the origin and a positive unit, such as 50,10.") from None
 
 
 @click.command()
@@ -45,6 +69,17 @@ MODEL_NAMES = {"rasch": "Rasch model", "pcm": "Partial credit model", "rsm": "Ra
     help="Whether JML's measures are shrunk by (L - 1) / L.  [default: they are]",
 )
 @click.option("--out", type=FILE, help="Write the calibrated bank here, as CSV or xlsx.")
+@click.option("--report", type=FILE, metavar="HTML", help="Diagnose the items and write a report.")
+@click.option(
+    "--tables", type=FILE, metavar="XLSX", help="Write the report's tables as a workbook."
+)
+@click.option(
+    "--dif", multiple=True, metavar="COLUMN", help="Look for DIF by this column's groups."
+)
+@click.option("--sum-testlets", is_flag=True, help="Report reliability with each testlet summed.")
+@click.option(
+    "--scale", metavar="ORIGIN,UNIT", callback=_scale, help="Also report on a scale such as 50,10."
+)
 @response_options
 @json_option
 def calibrate(
@@ -53,6 +88,11 @@ def calibrate(
     bank: Path | None,
     anchors: Path | None,
     out: Path | None,
+    report: Path | None,
+    tables: Path | None,
+    dif: tuple[str, ...],
+    sum_testlets: bool,
+    scale: dict[str, float],
     reading: Reading,
     as_json: bool,
     **settings: Any,
@@ -62,24 +102,66 @@ def calibrate(
     from itembank.formats.bank_file import read_bank
 
     spare_inputs(out, responses)
+    _guard_reports(report, tables, out, [path for path in (responses, bank, anchors) if path])
     base = read_bank(bank) if bank else None
     known = read_bank(anchors) if anchors else None
-    data = load_responses(responses, reading, base, known, person_columns=[group] if group else [])
+    columns = list(dict.fromkeys([group, *dif] if group else dif))
+    data = load_responses(responses, reading, base, known, person_columns=columns)
     with progress_bar("Calibrating") as progress:
         fit = fit_items(data, bank=base, anchors=known, groups=group, progress=progress, **settings)
+    diagnosis = None
+    if report or tables or dif or sum_testlets or scale:
+        from itembank.diagnostics.diagnosis import diagnose
+
+        diagnosis = diagnose(fit, groups=list(dif) or None, testlets=sum_testlets, **scale)
     if out:
         save_bank(fit.bank, out, f"Add --bank {out} to keep that, or name another file.")
+    if diagnosis and report:
+        diagnosis.write_report(report)
+    if diagnosis and tables:
+        diagnosis.write_tables(tables)
     if as_json:
-        print_json(fit.summary())
+        found = {"findings": [one.to_dict() for one in diagnosis.findings]} if diagnosis else {}
+        print_json(fit.summary() | found)
     else:
         _print_items(fit)
         if fit.population:
             groups = fit.population.summary()
             print_table(list(groups[0]), (list(row.values()) for row in groups), "Ability")
+        if diagnosis:
+            _print_findings(diagnosis.findings)
     for note in fit.notes:
         say(note)
-    if out:
-        say(f"Wrote {out}.")
+    for path in filter(None, (out, report, tables)):
+        say(f"Wrote {path}.")
+
+
+def _guard_reports(
+    report: Path | None, tables: Path | None, out: Path | None, inputs: list[Path]
+) -> None:
+    outputs = [path.resolve() for path in (out, report, tables) if path]
+    if len(set(outputs)) < len(outputs):
+        raise InputError(Problem("Two outputs name the same file.", "Give each its own."))
+    spare_inputs(report, *inputs)
+    spare_inputs(tables, *inputs)
+    spare_all_but_pages(report)
+    if tables:
+        from itembank.reports.sheets import FINDING_HEADERS, check_name
+
+        check_name(tables)
+        spare_other_tables(tables, FINDING_HEADERS)
+
+
+def _print_findings(findings: "Sequence[Finding]") -> None:
+    rows = [
+        ["" if number else finding.severity, line]
+        for finding in findings
+        for number, line in enumerate(textwrap.wrap(f"{finding.message} {finding.remedy}", 86))
+    ]
+    if rows:
+        print_table(["severity", "finding"], rows, "\nFindings, worst first")
+    else:
+        click.echo("\nThe diagnosis found nothing to fix.")
 
 
 def save_bank(bank: "Bank", out: Path, remedy: str) -> None:

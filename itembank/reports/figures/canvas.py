@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 # These stay apart for colour-blind readers.
 BLUE, RED, GREY, PALE = "#0072b2", "#d55e00", "#6b7480", "#dfe7ef"
 MEASURE = "Measure in logits"
-SMALL = (4.6, 3.3)
+SMALL = (4.2, 3.1)
 
 
 class Drawing(Figure):

@@ -62,7 +62,7 @@ def item_curve(basis: Basis, row: int) -> Figure:
     at, score, error = observed_points(basis, row)
     measures = _span(np.concatenate([steps, at]), margin=2)
     up = "Mean score" if top > 1 else "Share right"
-    figure, axes = canvas(short(basis.ids[row]), MEASURE, up, SMALL)
+    figure, axes = canvas(short(basis.ids[row], 20), MEASURE, up, SMALL)
     axes.plot(measures, expected(steps, measures), color=BLUE, label="Model")
     axes.errorbar(at, score, 1.96 * error, fmt="o", ms=4, color=RED, label="Observed, with 95%")
     axes.set_ylim(-0.04 * top, 1.04 * top)
@@ -74,7 +74,7 @@ def category_curves(basis: Basis, row: int) -> Figure:
     """Each score's chance, over the zones in which each is the rounded expected score."""
     steps = basis.bank.steps[row]
     measures = _span(steps, margin=3)
-    figure, axes = canvas(short(basis.ids[row]), MEASURE, "Chance of each score", SMALL)
+    figure, axes = canvas(short(basis.ids[row], 20), MEASURE, "Chance of each score", SMALL)
     edges = np.array([measures[0], *zone_edges(steps), measures[-1]])
     colours = colormaps["viridis"](np.linspace(0, 0.7, len(edges) - 1))
     for score, curve in enumerate(chances(steps, measures).T):

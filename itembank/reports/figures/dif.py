@@ -1,50 +1,33 @@
 """How much harder each item is for one group than for another."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from cat.arrays import Flags, Floats
+from itembank.diagnostics.assumptions.dif import Dif
 from itembank.reports.figures.canvas import BLUE, GREY, RED, canvas, legend, short
 
 MOST_ROWS = 40
+MARKS = {"A": (GREY, "o", "negligible"), "B": (BLUE, "s", "moderate"), "C": (RED, "D", "large")}
 
 
-class Contrasts(NamedTuple):
-    """A row for each item and each group that is compared with the `reference` group."""
-
-    reference: str
-    groups: Sequence[str]
-    ids: Sequence[str]
-    contrast: Floats
-    se: Floats
-    flagged: Flags
-
-
-def dif_plot(column: str, found: Contrasts) -> Figure:
-    """The contrasts in order of size. Of too many, the flagged and the clearest are drawn."""
-    known = np.flatnonzero(np.isfinite(found.contrast + found.se))
-    clarity = np.abs(found.contrast[known]) / found.se[known]
-    rows = known[np.lexsort((-clarity, ~found.flagged[known]))[:MOST_ROWS]]
-    rows = rows[np.argsort(found.contrast[rows])]
-    groups = {found.groups[row] for row in rows}
+def dif_plot(column: str, found: Dif) -> Figure:
+    """The contrasts in order of size. Of too many, those of the worst classes are drawn."""
+    known = [row for row in found.rows if math.isfinite(row.contrast + row.contrast_se)]
+    known.sort(key=lambda row: (row.ets, abs(row.contrast) / row.contrast_se))
+    rows = sorted(known[-MOST_ROWS:], key=lambda row: row.contrast)
+    several = len(found.focal) != 1
     some = f": the clearest {len(rows)} of {len(known):,}" if len(rows) < len(known) else ""
-    focal = f'"{short(min(groups), 14)}"' if len(groups) == 1 else "the group"
+    focal = "the group" if several else f'"{short(found.focal[0], 14)}"'
     across = f'Logits harder for {focal} than for "{short(found.reference, 14)}"'
-    size = (8, 1.9 + 0.18 * len(rows))
-    figure, axes = canvas(f"DIF by {short(column)}{some}", across, "", size)
+    figure, axes = canvas(f"DIF by {short(column)}{some}", across, "", (8, 1.9 + 0.18 * len(rows)))
     axes.axvline(0, color=GREY, linewidth=0.8)
-    for flag, colour, mark, label in (False, BLUE, "o", "Not flagged"), (True, RED, "D", "Flagged"):
-        lines = np.flatnonzero(found.flagged[rows] == flag)
-        at, reach = found.contrast[rows[lines]], 1.96 * found.se[rows[lines]]
-        axes.hlines(lines, at - reach, at + reach, color=colour)
-        axes.plot(at, lines, mark, ms=4.5, color=colour, label=f"{label}, with 95% interval")
-    names = [
-        short(found.ids[row]) + (f" ({short(found.groups[row], 12)})" if len(groups) > 1 else "")
-        for row in rows
-    ]
+    for line, row in enumerate(rows):
+        colour, mark, _ = MARKS.get(row.ets, (GREY, "x", ""))
+        axes.errorbar(row.contrast, line, xerr=1.96 * row.contrast_se, fmt=mark, ms=4.5, c=colour)
+    for ets, (colour, mark, size) in MARKS.items():
+        axes.plot([], [], mark, ms=4.5, color=colour, label=f"ETS class {ets}: {size}")
+    names = [short(row.item) + f" ({short(row.focal, 12)})" * several for row in rows]
     axes.set_yticks(range(len(rows)), names, size=8, parse_math=False)
     axes.set_ylim(-1, len(rows))
     legend(figure)

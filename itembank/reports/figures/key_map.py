@@ -24,15 +24,15 @@ def key_map(basis: Basis, person: int, percentile: float) -> Figure:
     odd = np.isin(items, [basis.bank.index[one.item] for one in unexpected(basis, person)])
     ability, see, extreme = (values[person] for values in basis.measures)
     lines = [
-        f"Key map of {short(basis.fit.scores.responses.person_ids[person], 36)}",
-        f"Measure {ability:z.2f}, SEE {see:.2f}{' (an extreme score)' if extreme else ''}, "
+        f"Key map of {short(basis.fit.scores.responses.person_ids[person])}",
+        f"Measure {ability:z.2f}, SEE {see:.2f}{' (extreme)' if extreme else ''}, "
         f"percentile rank {percentile:.0f}",
         f"Unexpected answers: {odd.sum():,} of {len(odd):,}",
     ]
     rest = None
     if odd.any() and not odd.all():
         rest = measure(basis.bank, np.array([0, (~odd).sum()]), items[~odd], scores[~odd], Design())
-        lines[-1] += f". Without them: {rest.ability[0]:z.2f}, SEE {rest.see[0]:.2f}"
+        lines[-1] += f"\nWithout them: {rest.ability[0]:z.2f}, SEE {rest.see[0]:.2f}"
         lines[-1] += " (extreme)" if rest.extreme[0] else ""
     drawn = _chosen(odd, np.argsort(basis.bank.difficulty[items], kind="stable"))
     if len(drawn) < len(odd):

@@ -76,7 +76,7 @@ def _name_items(axes: Axes, ids: list[str], difficulty: Floats, edges: Floats) -
 
 
 def _line(names: list[str], shown: int) -> str:
-    return "  ".join(names[:shown] + [f"+{len(names) - shown} more"] * (shown < len(names)))
+    return " · ".join(names[:shown] + [f"+{len(names) - shown} more"] * (shown < len(names)))
 
 
 def information_curve(basis: Basis) -> Figure:
