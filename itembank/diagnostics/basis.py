@@ -41,15 +41,32 @@ class Basis:
         return answers if self.estimated.all() else answers.where(self.estimated[answers.items])
 
     @cached_property
+    def complete(self) -> bool:
+        """Whether everyone answered every item that has a measure."""
+        starts, items, _ = self.answers
+        return 0 < len(items) == int(self.estimated.sum()) * (len(starts) - 1)
+
+    @cached_property
+    def raw_scores(self) -> Ints:
+        """Each person's total."""
+        return self.answers.sums(self.answers.codes)
+
+    @cached_property
+    def max_scores(self) -> Ints:
+        """The most that each person could have scored on the items that they answered."""
+        if self.complete:
+            return np.full(len(self.raw_scores), self.tops.sum())
+        return self.answers.sums(self.tops[self.answers.items])
+
+    @cached_property
     def measures(self) -> Measures:
         """Each person's ML measure: NaN for an empty record, and moved inward if it is extreme."""
-        starts, items, scores = answers = self.answers
-        size = int(self.estimated.sum())
-        if not 0 < len(items) == size * (len(starts) - 1):
-            return measure(self.bank, *answers, Design())
-        # Where everyone had every item, one person stands for all who have the same raw score.
-        _, first, alike = np.unique(answers.sums(scores), return_index=True, return_inverse=True)
-        records = scores.reshape(-1, size)[first].ravel()
+        if not self.complete:
+            return measure(self.bank, *self.answers, Design())
+        # One person stands for all who have the same raw score.
+        starts, items, scores = self.answers
+        _, first, alike = np.unique(self.raw_scores, return_index=True, return_inverse=True)
+        records = scores.reshape(len(alike), -1)[first].ravel()
         few = measure(self.bank, starts[: len(first) + 1], items[: len(records)], records, Design())
         return Measures(few.ability[alike], few.see[alike], few.extreme[alike])
 

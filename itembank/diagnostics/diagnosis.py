@@ -99,8 +99,8 @@ class Diagnosis(Presenting):
             {
                 "id": self.fit.scores.responses.person_ids,
                 "answers": np.diff(answers.starts),
-                "score": answers.sums(answers.codes),
-                "max_score": answers.sums(self.basis.tops.astype(np.int8)[answers.items]),
+                "score": self.basis.raw_scores,
+                "max_score": self.basis.max_scores,
                 "ability": ability,
                 "see": see,
                 "real_see": separation.real_se(see, found.infit),
