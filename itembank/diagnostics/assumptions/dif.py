@@ -43,6 +43,7 @@ class Comparison(NamedTuple):
     focal_difficulty: float
     contrast: float
     contrast_se: float
+    contrast_baseline: float
     contrast_p: float
     uniform: float
     uniform_p: float

@@ -63,16 +63,22 @@ def test_regression_on_cells_is_regression_on_persons():
     )
     terms = np.column_stack([np.ones(len(x)), theta, focal, focal * theta])
 
-    def deviance(beta):
+    def deviance(beta, x):
         logits = terms[:, : len(beta)] @ beta
         return 2 * (np.logaddexp(0, logits) - x * logits).sum()
 
-    plain, uniform, both = (minimize(deviance, np.zeros(count)) for count in (2, 3, 4))
+    plain, uniform, both = (minimize(deviance, np.zeros(count), x) for count in (2, 3, 4))
+    alike = pd.Series(x).groupby(theta).transform("mean").to_numpy()
+    uniform_alike, both_alike = (minimize(deviance, np.zeros(count), alike) for count in (3, 4))
+    z, baseline = (
+        np.sign(full.x[3]) * np.sqrt(part.fun - full.fun)
+        for part, full in [(uniform, both), (uniform_alike, both_alike)]
+    )
     row = dif(basis, groups).rows[0]
     assert row.uniform == pytest.approx(-uniform.x[2], abs=1e-3)
-    assert row.nonuniform == pytest.approx(both.x[3] * theta.std(), abs=1e-3)
+    assert row.nonuniform == pytest.approx((both.x[3] - both_alike.x[3]) * theta.std(), abs=1e-3)
     assert row.uniform_p == pytest.approx(chi2.sf(plain.fun - uniform.fun, 1), rel=1e-2)
-    assert row.nonuniform_p == pytest.approx(chi2.sf(uniform.fun - both.fun, 1), rel=1e-2)
+    assert row.nonuniform_p == pytest.approx(chi2.sf((z - baseline) ** 2, 1), rel=1e-2)
 
 
 def test_each_method_recovers_a_shift_of_a_rating_in_one_of_three_groups():
