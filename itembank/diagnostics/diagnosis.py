@@ -17,6 +17,7 @@ from itembank.diagnostics.assumptions import dif as of_dif
 from itembank.diagnostics.assumptions import distractors as of_distractors
 from itembank.diagnostics.assumptions.testlets import Summed, Testlets, summed
 from itembank.diagnostics.basis import Basis
+from itembank.diagnostics.fit import anchors as of_anchors
 from itembank.diagnostics.fit import items as of_items
 from itembank.diagnostics.fit import persons as of_persons
 from itembank.diagnostics.fit.andersen import Andersen, andersen
@@ -196,6 +197,7 @@ class Diagnosis(Presenting):
 
     def _ranked(self) -> Iterator[Ranked]:
         yield from of_distractors.findings(self.distractors)
+        yield from of_anchors.findings(self.fit.anchors)
         yield from of_components.findings(self.components)
         yield from of_dependence.findings(self.dependence, self.components)
         for column, result in self.dif.items():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from itembank.reports.finding import Finding
 
 # A fault that explains others comes before them. Its size adds under 10 to these weights.
-WRONG_KEY, SECOND_DIMENSION, DEPENDENT_PAIR, DIF, MISFIT = 100, 80, 70, 60, 50
+WRONG_KEY, MOVED_ANCHOR, SECOND_DIMENSION, DEPENDENT_PAIR, DIF, MISFIT = 100, 90, 80, 70, 60, 50
 CATEGORIES, PERSONS = 30, 20
 
 

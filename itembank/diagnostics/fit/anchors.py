@@ -1,0 +1,33 @@
+"""Anchors held where the answers do not put them, which a test of slopes cannot see."""
+
+from collections.abc import Iterable
+
+from itembank.calibration.anchors import Anchor
+from itembank.calibration.drift import LEAST_LOGITS, LEAST_Z
+from itembank.diagnostics.ranked import MOVED_ANCHOR, Ranked
+from itembank.reports.finding import Finding, listed
+
+
+def findings(anchors: Iterable[Anchor]) -> list[Ranked]:
+    """One warning for the held anchors that have clearly moved, furthest first."""
+    moved = [
+        own
+        for own in anchors
+        if not own.freed
+        and abs(own.displacement) > max(LEAST_LOGITS, LEAST_Z * own.displacement_se)
+    ]
+    if not moved:
+        return []
+    moved.sort(key=lambda own: -abs(own.displacement))
+    names, shift = tuple(own.id for own in moved), moved[0].displacement
+    message = (
+        f"The answers disagree with the anchored measures of {listed(names)}, which biases the "
+        f'other measures. "{names[0]}" was {abs(shift):.2f} logits '
+        f"{'harder' if shift > 0 else 'easier'} here."
+    )
+    remedy = (
+        "Check whether it has been changed, exposed or keyed wrongly. Leave it out of the anchors, "
+        "or calibrate again without --hold-anchors."
+    )
+    finding = Finding("moved_anchor", "warning", message, remedy)
+    return [Ranked(MOVED_ANCHOR + min(abs(shift), 9), finding, names)]
