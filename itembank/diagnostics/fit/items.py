@@ -9,7 +9,6 @@ from scipy.special import ndtr
 from cat.arrays import Flags, Floats, Ints
 from itembank.diagnostics.basis import Basis
 from itembank.diagnostics.fit.slopes import slope_tests
-from itembank.diagnostics.fit.squares import mean_squares
 from itembank.diagnostics.ranked import MISFIT, PERSONS, Ranked
 from itembank.reports.finding import Finding, items, listed
 
@@ -51,7 +50,7 @@ class ItemFit:
 
 def item_fit(basis: Basis) -> ItemFit:
     """An item is flagged if its misfit is both beyond chance and large enough to matter."""
-    squares, _ = mean_squares(basis.bank, basis.answers, basis.measures.ability, basis.kept)
+    squares, _ = basis.squares
     z, slope = slope_tests(basis)
     p = 2 * ndtr(-np.abs(z))
     flagged = (p * np.isfinite(p).sum() < FAMILY_WISE) & (np.abs(slope - 1) > SLOPE_MARGIN)

@@ -12,7 +12,6 @@ from cat.arrays import Flags, Floats, Ints
 from cat.compiled import inline, kernel
 from itembank.diagnostics.basis import Basis, Expectations
 from itembank.diagnostics.fit.refit import log_weights_of
-from itembank.diagnostics.fit.squares import mean_squares
 from itembank.diagnostics.fit.styles import STYLES, response_styles
 from itembank.diagnostics.ranked import PERSONS, Ranked
 from itembank.reports.finding import Finding, percent
@@ -75,7 +74,7 @@ class Unexpected(NamedTuple):
 def person_fit(basis: Basis) -> PersonFit:
     """Each person's fit, at their ML measure."""
     ability, logs = basis.measures.ability, log_weights_of(basis.fit.steps)
-    _, squares = mean_squares(basis.bank, basis.answers, ability, basis.kept)
+    _, squares = basis.squares
     lz = np.full(len(ability), np.nan)
     _lz(basis.answers, basis.expectations, logs, basis.tops, ability, basis.kept, lz)
     return PersonFit(*squares, lz, *response_styles(basis))
