@@ -47,7 +47,8 @@ class Classical:
     def true_score(self, score: ArrayLike) -> Floats:
         """Kelley's estimate: the score drawn toward the mean by its unreliability."""
         share = float(np.clip(self.alpha, 0, 1))
-        return self.mean + share * (np.asarray(score, float) - self.mean)
+        drawn: Floats = self.mean + share * (np.asarray(score, float) - self.mean)
+        return drawn
 
     def lengthened(self, times: float) -> float:
         """The reliability of a test this many times as long."""

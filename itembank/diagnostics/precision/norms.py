@@ -49,7 +49,9 @@ class Norms:
         self.sd = float(self._sorted.std(ddof=1)) if self.persons > 1 else math.nan
 
     def z(self, measure: ArrayLike) -> Floats:
-        return (np.asarray(measure, float) - self.mean) / (self.sd if self.sd > TIED else math.nan)
+        sd = self.sd if self.sd > TIED else math.nan
+        z: Floats = (np.asarray(measure, float) - self.mean) / sd
+        return z
 
     def t(self, measure: ArrayLike) -> Floats:
         return 50 + 10 * self.z(measure)
