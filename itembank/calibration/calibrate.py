@@ -1,12 +1,10 @@
 """From responses to item measures: read the codes, check the design, fit, and fix the scale."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import ThreadpoolController
 
 from cat.arrays import Flags, read_only
 from cat.bank import Bank, Status
@@ -21,13 +19,10 @@ from itembank.calibration.anchors import (
     with_known_errors,
 )
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
-from itembank.calibration.cml import fit_cml
 from itembank.calibration.default import fit_by_default, refuse_unsuited
 from itembank.calibration.estimates import Estimates
-from itembank.calibration.jml import fit_jml
 from itembank.calibration.joining import CHOSEN, base_bank, moved_along, refuse_sloped, scale_origin
 from itembank.calibration.marginal.groups import with_groups
-from itembank.calibration.marginal.mml import fit_mml
 from itembank.calibration.maximize import EMPTY_COUNT
 from itembank.calibration.model import Model
 from itembank.calibration.result import Calibration
@@ -41,14 +36,10 @@ from itembank.calibration.scales import (
 from itembank.calibration.scores import Scores, read_scores
 from itembank.calibration.task import Task, no_progress
 from itembank.responses import Responses, name_some
+from itembank.threads import threads_for
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# With fewer steps than this, the threads of linear algebra spend longer waiting than they save.
-THREADS_FROM = 3000
-_libraries = cache(ThreadpoolController)
-FITS: dict[str, Callable[[Task], Estimates]] = {"cml": fit_cml, "jml": fit_jml, "mml": fit_mml}
 
 
 def calibrate(
@@ -116,7 +107,7 @@ def calibrate(
         bias_correction=bias_correction,
         progress=progress or no_progress,
     )
-    with _libraries().limit(limits=1 if scores.tops.sum() < THREADS_FROM else None):
+    with threads_for(scores.tops.sum()):
         reviewed: tuple[Anchor, ...] = ()
         if known is not None:
             task, reviewed = review_anchors(

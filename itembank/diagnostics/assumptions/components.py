@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.sparse import csr_array
 
 from cat.arrays import Floats, Indices, Ints
@@ -13,6 +14,7 @@ from itembank.diagnostics.assumptions.sample import SEED, Sample, mean_length, s
 from itembank.diagnostics.basis import Basis
 from itembank.diagnostics.ranked import SECOND_DIMENSION, Ranked
 from itembank.reports.finding import Finding, listed
+from itembank.threads import threads_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -128,10 +130,9 @@ def _without_close_ties(matrix: Floats) -> Floats:
 
 def _leading(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     """The largest eigenvalues, and the loadings on the first, of which the largest is positive."""
-    from scipy.linalg import eigh
-
     size = len(matrix)
-    values, vectors = eigh(matrix, subset_by_index=(size - min(count, size - 1), size - 1))
+    with threads_for(size):
+        values, vectors = eigh(matrix, subset_by_index=(size - min(count, size - 1), size - 1))
     first = vectors[:, -1]
     return values[::-1], first * np.sqrt(values[-1]) * np.sign(first[np.abs(first).argmax()])
 
@@ -171,6 +172,11 @@ def _redraw(
             if other == own:
                 continue
             first, second, points = items[own], items[other], codes[own] + codes[other]
+            if tops[first] + tops[second] == 2:  # The same draw, with no branch to mispredict.
+                share = weights[second, 1] / (weights[first, 1] + weights[second, 1])
+                score = (points + (pick - int(pick) >= share)) >> 1
+                codes[own], codes[other] = score, points - score
+                continue
             score, most = max(0, points - tops[second]), min(tops[first], points)
             total = 0.0
             for k in range(score, most + 1):
