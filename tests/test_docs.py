@@ -29,7 +29,9 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in text(PAGES[0])] == []
 
 
-@pytest.mark.parametrize("name", ["adaptive-tests.md", "high-stakes.md", "checking.md", "simulation.md"])
+@pytest.mark.parametrize(
+    "name", ["adaptive-tests.md", "high-stakes.md", "checking.md", "simulation.md"]
+)
 def test_python_examples_run(name, capsys):
     names = {}
     for example in re.findall(r"(?s)```python\n(.*?)```", text(ROOT / "docs" / name)):

@@ -19,10 +19,13 @@ from itembank.calibration.anchors import (
     with_known_errors,
 )
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
+from itembank.calibration.cml import fit_cml
 from itembank.calibration.default import fit_by_default, refuse_unsuited
 from itembank.calibration.estimates import Estimates
+from itembank.calibration.jml import fit_jml
 from itembank.calibration.joining import CHOSEN, base_bank, moved_along, refuse_sloped, scale_origin
 from itembank.calibration.marginal.groups import with_groups
+from itembank.calibration.marginal.mml import fit_mml
 from itembank.calibration.maximize import EMPTY_COUNT
 from itembank.calibration.model import Model
 from itembank.calibration.result import Calibration
@@ -40,6 +43,8 @@ from itembank.threads import threads_for
 
 if TYPE_CHECKING:
     import pandas as pd
+
+FITS: dict[str, Callable[[Task], Estimates]] = {"cml": fit_cml, "jml": fit_jml, "mml": fit_mml}
 
 
 def calibrate(
