@@ -23,7 +23,7 @@ def fit_cml(task: Task) -> Estimates:
 class Conditional:
     """The conditional likelihood, as a function of the log-weights of the live categories."""
 
-    invariant = True
+    concave = True
 
     def __init__(self, cells: Cells, structure: Structure) -> None:
         self.cells, self.structure = cells, structure

@@ -49,7 +49,7 @@ def fit_jml(task: Task) -> Estimates:
 class Joint:
     """The joint likelihood, with each person at their best measure for the given items."""
 
-    invariant = True
+    concave = True
 
     def __init__(self, cells: Cells, structure: Structure) -> None:
         self.cells, self.structure = cells, structure

@@ -42,7 +42,7 @@ class Point(NamedTuple):
 class Likelihood(Protocol):
     """A function of the log-weights."""
 
-    invariant: bool  # whether it has a direction, moving all items alike, in which it is flat
+    concave: bool  # If not, it may curve upward on the way to its peak.
 
     def at(self, log_weights: Floats, *, full: bool) -> Point:
         """Evaluate. Only a `full` point needs its `information`, which will be overwritten."""
@@ -116,15 +116,21 @@ class _Search:
     ) -> tuple[Floats, Floats, float, int]:
         """Climb by cheap steps, and finish by Newton's method, whose information gives the SEs."""
         place, full, last_move, done = start, False, 0.0, 0
+        newton_from = MOST_CHEAP_STEPS
         history: list[tuple[Floats, Floats]] = []
         point, gradient = self.at(place, full=False)
         if not len(place):
             return place, np.zeros((0, 0)), point.log_likelihood, 0
         for iteration in range(1, MOST_ITERATIONS + 1):
             if full:
-                factor = self.factorize(self.structure.information(point.information), place)
-                step = lapack.dpotrs(factor, gradient)[0]
-            else:
+                try:
+                    factor = self.factorize(self.structure.information(point.information), place)
+                    step = lapack.dpotrs(factor, gradient)[0]
+                except NoMaximumError:
+                    if self.likelihood.concave or newton_from > 2 * MOST_CHEAP_STEPS:
+                        raise
+                    full, newton_from = False, iteration + MOST_CHEAP_STEPS
+            if not full:
                 step = self.cheap_step(point, gradient, history)
             move = float(np.abs(step).max())
             if full and move < TOLERANCE:
@@ -135,7 +141,7 @@ class _Search:
             progress(done, 100)
             # If steps go on shrinking at this rate, the next one will be the last.
             nearly_there = move * move <= TOLERANCE / 4 * max(last_move, move)
-            full = full or nearly_there or iteration >= MOST_CHEAP_STEPS
+            full = full or nearly_there or iteration >= newton_from
             if move > LONGEST_MOVE:
                 step *= LONGEST_MOVE / max(self.logits(step), LONGEST_MOVE)
             before, last_move = gradient, move
@@ -183,7 +189,7 @@ class _Search:
         If moving every item together changes nothing, the information is singular until one
         parameter is tied down. Which one has no effect on any difference between measures.
         """
-        if self.structure.floating and self.likelihood.invariant:
+        if self.structure.floating:
             held = information.diagonal()[: self.structure.of_items].argmax()
             information[held, held] *= 2
         factor, failed = lapack.dpotrf(information.T, overwrite_a=True, clean=False)

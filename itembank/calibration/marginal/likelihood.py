@@ -56,7 +56,7 @@ class Marginal:
     then moves with them, so that the origin of the scale has no effect, even on a fitted shape.
     """
 
-    invariant = True
+    concave = False
 
     def __init__(self, groups: Sequence[Cells], structure: Structure, shape: Shape) -> None:
         self.groups, self.structure = groups, structure

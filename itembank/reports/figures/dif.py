@@ -12,8 +12,9 @@ MARKS = {"A": (GREY, "o", "negligible"), "B": (BLUE, "s", "moderate"), "C": (RED
 
 
 def dif_plot(column: str, found: Dif) -> Figure:
-    """The contrasts in order of size. Of too many, those of the worst classes are drawn."""
-    known = [row for row in found.rows if math.isfinite(row.contrast + row.contrast_se)]
+    """The contrasts less their baselines, by size. Of too many, the worst classes are drawn."""
+    net = [row._replace(contrast=row.contrast - row.contrast_baseline) for row in found.rows]
+    known = [row for row in net if math.isfinite(row.contrast + row.contrast_se)]
     known.sort(key=lambda row: (row.ets, abs(row.contrast) / row.contrast_se))
     rows = sorted(known[-MOST_ROWS:], key=lambda row: row.contrast)
     several = len(found.focal) != 1

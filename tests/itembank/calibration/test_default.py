@@ -1,5 +1,6 @@
 import json
 from functools import partial
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from click.testing import CliRunner
 import raschcat as rc
 from benchmarks import calibration_studies as studies
 from benchmarks import designs
+from itembank.calibration import maximize
 from raschcat.cli import main
 from tests.itembank.calibration.oracle import simple
 
@@ -168,3 +170,15 @@ def test_short_adaptive_tests_that_cml_cannot_join_are_asked_about():
     study = designs.adaptive(rng, rng.normal(size=500), length=6)
     with pytest.raises(rc.InputError, match=r"CML has no answer.*--collected"):
         rc.calibrate(study.responses)
+
+
+def test_mml_climbs_on_where_newtons_method_is_tried_too_soon(adaptive, monkeypatch):
+    patient = rc.calibrate(adaptive.responses, method="mml", collected="adaptive")
+    factorize, calls = maximize._Search.factorize, count()
+
+    def not_concave_at_first(self, information, place):
+        return factorize(self, information if next(calls) else -information, place)
+
+    monkeypatch.setattr(maximize._Search, "factorize", not_concave_at_first)
+    hasty = rc.calibrate(adaptive.responses, method="mml", collected="adaptive")
+    assert hasty.difficulty == pytest.approx(patient.difficulty, abs=1e-3, nan_ok=True)
