@@ -10,7 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import raschcat as rc
-from benchmarks.calibration import write
+from benchmarks.loads import write
 from benchmarks.measure import Result, seconds
 
 PERSONS, ITEMS, RUNS = 1_000, 30, 40
