@@ -64,7 +64,7 @@ def _in_memory() -> Iterator[Result]:
 def _from_files(folder: Path) -> Iterator[Result]:
     def write(load: str, persons: int) -> str:
         path = str(folder / f"{load}-{persons}.csv")
-        python("-c", f"import {__name__} as b; b.write({load!r}, {persons}, {path!r})")
+        python("-c", f"import benchmarks.loads as b; b.write({load!r}, {persons}, {path!r})")
         return path
 
     def command(path: str) -> tuple[float, float]:
