@@ -16,6 +16,8 @@ from numba import extending, types
 from numba.core import cgutils, imputils
 from numba.core.typing.templates import AttributeTemplate
 
+# Keeps a struct off the cache lines of its neighbours, which another thread may be writing.
+_MARGIN = ctypes.c_char * 128
 _NUMBERS = {
     int: (ctypes.c_int64, types.int64),
     float: (ctypes.c_double, types.float64),
@@ -94,7 +96,7 @@ def struct(cls: AnyStruct) -> AnyStruct:
             kinds[name] = types.CPointer(
                 types.uint8 if dtype.kind == "b" else numba.from_dtype(dtype)
             )
-    cls._fields_ = layout
+    cls._fields_ = [("_before", _MARGIN), *layout, ("_after", _MARGIN)]
     offsets = [getattr(cls, name).offset for name, _ in layout]
     members = dict(zip(kinds, zip(offsets, kinds.values(), strict=True), strict=True))
     cls._numba_type_ = _StructType(f"{cls.__module__}.{cls.__name__}", members)
