@@ -9,7 +9,7 @@ import socket
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -27,10 +27,10 @@ from server.app import create_app
 from server.jobs.process import when_orphaned
 from server.jobs.runner import running_jobs
 from server.monitoring.logs import start_logging
-from server.operations.access.keys import ENVIRONMENT_KEY, ensure_admin_key, key_of, list_keys
+from server.operations.access.keys import ENVIRONMENT_KEY
 from server.operations.delivery.timekeeping import keep_sweeping
-from server.running.folder import read_line
 from server.running.services import Services
+from server.running.startup import prepare_store
 from server.settings import Settings
 from server.store.database import Database
 from simulations.checks.check import check
@@ -53,7 +53,7 @@ def serve(
         if settings.public_url or not ipaddress.ip_address(address).is_loopback:
             raise InputError(weak)
         say(str(weak))
-    _prepare_store(settings, say)
+    prepare_store(settings, say)
     # Compiling here, once, lets every worker start from the cache.
     _warm_engine()
     check(Bank.from_difficulties([0.0, 1.0, 2.0]), Design(max_exposure=0.5), quick=True)
@@ -81,20 +81,6 @@ def serve(
     ):
         start_worker = partial(_start_worker, settings, Path(metrics))
         server.serve(target_loader=start_worker, wrap_loader=False)
-
-
-def _prepare_store(settings: Settings, say: Callable[[str], None]) -> None:
-    folder = settings.folder
-    folder.create(database=not settings.database_url)
-    with closing(Database(settings.database)) as database:
-        database.migrate()
-        ensure_admin_key(database, settings)
-        say(f"Data folder: {folder.path}")
-        if key_of(database, read_line(folder.admin_key) or ""):
-            say(f"Admin key: in {folder.admin_key}")
-        for key in list_keys(database):
-            if key.name == ENVIRONMENT_KEY and not (key.revoked_at or settings.admin_key):
-                say(f"An earlier {ENVIRONMENT_KEY} works until `raschcat keys revoke {key.id}`.")
 
 
 def _start_worker(settings: Settings, metrics: Path) -> Flask:
