@@ -8,13 +8,15 @@ length and no bounds check. With NUMBA_DISABLE_JIT=1 the same code runs on the a
 
 import ctypes
 import inspect
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numba
 import numpy as np
 from numba import extending, types
 from numba.core import cgutils, imputils
 from numba.core.typing.templates import AttributeTemplate
+
+from cat.arrays import DTYPES
 
 # Keeps a struct off the cache lines of its neighbours, which another thread may be writing.
 _MARGIN = ctypes.c_char * 128
@@ -91,7 +93,7 @@ def struct(cls: AnyStruct) -> AnyStruct:
         if hasattr(kind, "_numba_type_"):
             kinds[name] = kind._numba_type_
         else:
-            dtype = cls._dtypes[name] = np.dtype(get_args(get_args(kind)[1])[0])
+            dtype = cls._dtypes[name] = np.dtype(DTYPES[kind])
             # Numba reads through a pointer as stored, which for a flag is a byte.
             kinds[name] = types.CPointer(
                 types.uint8 if dtype.kind == "b" else numba.from_dtype(dtype)
