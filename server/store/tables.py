@@ -130,7 +130,12 @@ test_versions = Table(
 # `issued_at` is null until the item after a timeout is shown, and `timed_out` lists positions.
 # `ends_at` is when the test's time is up, and `due_at` when time next changes an active session.
 # Every change raises `moves`, and is kept only if it was made from the row as it then stands.
+#
+# `outage_seconds` is how long no server could take an answer while the session was active, and
+# `item_outage_seconds` the part of that since `issued_at`. `correction` is the number of the
+# test's last correction that the result takes into account.
 IS_ACTIVE = "state = 'active'"
+HAS_RESULT = "state IN ('finished', 'expired')"
 sessions = Table(
     "sessions",
     metadata,
@@ -165,7 +170,13 @@ sessions = Table(
     Column("ability", Double),
     Column("see", Double),
     Column("extreme", Boolean),
+    Column("outage_seconds", Double, nullable=False, server_default="0"),
+    Column("item_outage_seconds", Double, nullable=False, server_default="0"),
+    Column("correction", Integer, nullable=False, server_default="0"),
     Index(None, "test", "number"),
+    Index(
+        None, "test", "correction", sqlite_where=text(HAS_RESULT), postgresql_where=text(HAS_RESULT)
+    ),
     Index(None, "number", sqlite_where=text(IS_ACTIVE), postgresql_where=text(IS_ACTIVE)),
     UniqueConstraint("test", "examinee", "attempt"),
     Index(None, "examinee"),
@@ -173,13 +184,36 @@ sessions = Table(
     sqlite_autoincrement=True,
 )
 
+# A test's rescorings, numbered from 1. `test_version_id` is the version that was then the newest.
+corrections = Table(
+    "corrections",
+    metadata,
+    Column("test", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("test_version_id", ForeignKey("test_versions.id"), nullable=False),
+    Column("bank_version_id", ForeignKey("bank_versions.id")),
+    Column("without", JSON, nullable=False),
+    Column("reset", Boolean, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+# One row, with the last moment at which a server is known to have been able to take an answer.
+heartbeat = Table(
+    "heartbeat",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("at", Double, nullable=False),
+)
+
 # A row for each test that has had an exposure cap. Writers lock it to take turns with the counts.
+# `backfill` gives each band that is not yet complete the number of the last session counted.
 ledgers = Table(
     "ledgers",
     metadata,
     Column("test", Text, primary_key=True),
     Column("revision", BigInteger, nullable=False),
     Column("bands", JSON, nullable=False),
+    Column("backfill", JSON(none_as_null=True)),
 )
 
 # How many of a band's sessions were issued an item. The item "" counts the sessions themselves.

@@ -38,6 +38,8 @@ class Record(NamedTuple):
     ends_at: float | None
     timed_out: list[int] | None
     rescorings: list[dict[str, Any]] | None
+    correction: int
+    outage_seconds: float
     state: str
     moves: int
     stop_reason: str | None
@@ -48,6 +50,7 @@ class Record(NamedTuple):
     reserved: list[str]
     scores: list[int]
     issued_at: float | None
+    item_outage_seconds: float
     due_at: float | None
     relaxed: int
     ability: float | None
@@ -80,6 +83,7 @@ def unstarted(test: str, test_version_id: int, examinee: str) -> Record:
     fields: dict[str, Any] = dict.fromkeys(Record._fields)
     fields |= {name: [] for name in ("seen", "given", "reserved", "scores")}
     fields |= dict.fromkeys(("number", "extra_time_percent", "moves", "answered", "relaxed"), 0)
+    fields |= dict.fromkeys(("correction", "outage_seconds", "item_outage_seconds"), 0)
     fields |= {"id": secrets.token_hex(16), "seed": checked_seed(None), "state": State.INVITED}
     fields |= {"test": test, "test_version_id": test_version_id, "examinee": examinee}
     return Record(**fields)
