@@ -10,7 +10,7 @@ from cat.errors import InputError, Problem
 from cat.step import bits
 from cat.step.choosing.selectors import aim
 from cat.step.state import ASKING, Test
-from cat.step.step import BEGIN, CHOOSE, GIVE, STOP, drive
+from cat.step.step import BEGIN, CATCH_UP, CHOOSE, GIVE, STOP, drive
 
 if TYPE_CHECKING:
     from cat.blueprint.shadow import Plan, Shadow
@@ -61,7 +61,8 @@ class Guide:
     def retrace(self, length: int) -> None:
         """Make again the plans that led to a record, so that the test goes on as it would have.
 
-        Under a cap they hung on others' tests too, and the next plan starts afresh.
+        Each plan depends on the estimate at its position, so this walks the record, once. Under a
+        cap they hung on others' tests too, and the next plan starts afresh.
         """
         if not self._engine.shadow:
             return
@@ -69,7 +70,9 @@ class Guide:
         test.held = True  # The record went on, whatever the stop rules would say.
         for position in () if test.rules.capped else range(length):
             test.recorded_items = test.recorded_scores = position
-            if drive(test, BEGIN, 0) and test.pending == ASKING:
+            if not drive(test, CATCH_UP if position else BEGIN, 0):
+                break
+            if test.pending == ASKING:
                 self.plan()
         test.recorded_items, test.recorded_scores = length, length - 1
         if drive(test, BEGIN, 0):

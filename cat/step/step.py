@@ -21,20 +21,28 @@ from cat.step.state import (
 )
 from cat.step.stopping import finish, may_stop, reason_to_stop, weigh_answer
 
-BEGIN, ANSWER, CHOOSE, GIVE, STOP = range(5)
+BEGIN, CATCH_UP, ANSWER, CHOOSE, GIVE, STOP = range(6)
+
+# Each estimate starts from the one before, which decides its last digits. A record up to this long
+# is cheap to estimate answer by answer, and so resumes bit for bit. A longer one is estimated once,
+# in linear time, and agrees to the root finder's tolerance.
+MAX_EXACT_REPLAY = 32
 
 
 @brief_kernel
 def drive(test: Test, move: int, value: int) -> bool:
     """Python's one way in, since each further one would compile the whole step again.
 
-    BEGIN takes up the test's record, and ANSWER takes a score. The rest steer a guided test: CHOOSE
-    a unit, GIVE the one with this lead, or STOP. Returns False for a move that cannot be made.
+    BEGIN takes up the test's record, CATCH_UP what has been added to it since, and ANSWER a score.
+    The rest steer a guided test: CHOOSE a unit, GIVE the one with this lead, or STOP. Returns False
+    for a move that cannot be made.
     """
     if move == ANSWER:
         advance(test, value)
     elif move == BEGIN:
         return begin(test)
+    elif move == CATCH_UP:
+        return _catch_up(test)
     elif move == CHOOSE:
         _choose_and_issue(test)
     elif move == GIVE:
@@ -46,21 +54,30 @@ def drive(test: Test, move: int, value: int) -> bool:
     return True
 
 
-@routine
+@inline
 def begin(test: Test) -> bool:
     """Start a test, or take one up from a record that exposure has already counted.
 
     Returns whether the record could be a test's.
     """
     _reset(test)
-    for position in range(test.recorded_items):
+    return _catch_up(test)
+
+
+@routine
+def _catch_up(test: Test) -> bool:
+    stepwise, stale = test.recorded_scores <= MAX_EXACT_REPLAY, False
+    for position in range(test.position, test.recorded_items):
         slot = test.record[position]
         if test.queued == position and not _admit(test, test.rules.units.lead[slot]):
             return False
         if test.queued == position or test.given[position] != slot:
             return False
         if position < test.recorded_scores:
-            _take(test, slot, test.record_scores[position])
+            stale |= _take(test, slot, test.record_scores[position])
+        if stale and (stepwise or test.position == test.recorded_scores):
+            estimate(test)
+            stale = False
     if test.rules.capped and test.recorded_items:
         test.band = band_of(test.counts, test.ability)
     elif test.rules.capped:
@@ -72,7 +89,8 @@ def begin(test: Test) -> bool:
 @inline
 def advance(test: Test, score: int) -> None:
     """Take the pending item's score, re-estimate, and then stop or choose the next item."""
-    _take(test, test.pending, score)
+    if _take(test, test.pending, score):
+        estimate(test)
     if test.band:
         follow_estimate(test)
     _carry_on(test)
@@ -97,14 +115,16 @@ def _reset(test: Test) -> None:
 
 
 @inline
-def _take(test: Test, slot: int, score: int) -> None:
+def _take(test: Test, slot: int, score: int) -> bool:
+    """Record a score. Returns whether it counts towards the estimate."""
     test.given_scores[test.position] = score
     test.position += 1
-    if not test.pool.pretest[slot]:
-        record(test, slot, score)
-        estimate(test)
-        if test.rules.classifier == SPRT:
-            weigh_answer(test, slot, score)
+    if test.pool.pretest[slot]:
+        return False
+    record(test, slot, score)
+    if test.rules.classifier == SPRT:
+        weigh_answer(test, slot, score)
+    return True
 
 
 @inline

@@ -1,7 +1,14 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 from hypothesis import strategies as st
 
 import raschcat as rc
 
+ROOT = Path(__file__).parents[2]
 ESTIMATORS = ("ml", "wle", "eap", "map")
 
 logits = st.floats(-6, 6).map(lambda value: round(value, 3))
@@ -36,3 +43,16 @@ def take(session, scores):
 
 def outcome(session):
     return session.items, session.scores, session.ability, session.see, session.stop_reason
+
+
+def python(code, folder=ROOT, **environment):
+    """Run code in a new process. Returns the JSON that it prints, and its standard error."""
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        cwd=folder,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout), done.stderr

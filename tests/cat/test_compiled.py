@@ -1,24 +1,6 @@
-import json
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 
-ROOT = Path(__file__).parents[2]
-
-
-def python(code, folder, **environment):
-    done = subprocess.run(
-        [sys.executable, "-c", code],
-        cwd=folder,
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout), done.stderr
+from tests.cat.helpers import python
 
 
 def test_editing_a_callee_in_another_file_is_never_missed_by_the_cache(tmp_path):
@@ -64,6 +46,6 @@ print(json.dumps(results))
 
 
 def test_the_kernels_stay_within_their_arrays_when_run_uncompiled():
-    checked, _ = python(EVERY_PATH, ROOT, NUMBA_DISABLE_JIT="1")
-    compiled, _ = python(EVERY_PATH, ROOT)
+    checked, _ = python(EVERY_PATH, NUMBA_DISABLE_JIT="1")
+    compiled, _ = python(EVERY_PATH)
     np.testing.assert_allclose(checked, compiled, atol=1e-8)
