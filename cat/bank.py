@@ -1,16 +1,17 @@
 """An item bank: what is known of each item, in the order that the bank lists them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import StrEnum
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from functools import cached_property, wraps
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cat.arrays import Flags, Floats, Ints, read_only
 from cat.errors import InputError, Problem, refuse, suggest
+from cat.memory import deep_sizeof
 
 MOST_ITEMS = 1_000_000
 MOST_STEPS = 100
@@ -19,6 +20,8 @@ LARGEST_DIFFICULTY = 30.0
 LARGEST_THRESHOLD_SUM = 250.0
 SLOPES = (0.05, 20.0)
 MOST_GUESSING = 0.9
+
+Derived = TypeVar("Derived")
 
 
 class Status(StrEnum):
@@ -79,6 +82,7 @@ class Bank:
             name: tuple(cells) for name, cells in (columns or {}).items()
         }
         self.images: Mapping[str, Image] = dict(images or {})
+        self._derived: dict[Callable[[Bank], Any], Any] = {}
         refuse(
             Problem(f"{name} has {len(cells):,} values for {size:,} items.", "Give one per item.")
             for name, cells in {"status": self.status, **self.columns}.items()
@@ -162,6 +166,11 @@ class Bank:
         """Which items a test may select: the active ones that have a measure."""
         return read_only(self.measured & self.has_status(Status.ACTIVE))
 
+    @property
+    def nbytes(self) -> int:
+        """About how much memory it holds: its texts, and the tables made for its tests so far."""
+        return deep_sizeof(self)
+
     def has_status(self, status: Status) -> Flags:
         """Which items have this status."""
         return np.array([own is status for own in self.status])
@@ -218,6 +227,21 @@ class Bank:
         for broken, message, remedy in rules:
             for row in np.flatnonzero(broken):
                 yield int(row), message, remedy
+
+
+def per_bank(make: Callable[[Bank], Derived]) -> Callable[[Bank], Derived]:
+    """Cache a function's result on the bank, so that the two are counted and freed together.
+
+    The result must not refer to the bank, or only the cycle collector could free them.
+    """
+
+    @wraps(make)
+    def cached(bank: Bank) -> Derived:
+        if make not in bank._derived:
+            bank._derived.setdefault(make, make(bank))  # Racing threads all get the first result.
+        return cast(Derived, bank._derived[make])
+
+    return cached
 
 
 def _numbers(

@@ -2,11 +2,13 @@
 
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from cat.bank import Bank
 from cat.blueprint.blueprint import Blueprint
 from cat.design import Design
 from cat.errors import InputError, Problem
+from cat.memory import deep_sizeof
 from cat.native.structs import Room
 from cat.step.estimating.likelihood import LANES
 from cat.step.estimating.posterior import MOST_NODES, new_grid
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 # Raised whenever the same bank, design, seed and answers would give other items or estimates.
 ENGINE_VERSION = 1
+MAX_RECENT_ENGINES = 16  # These stay in memory, with their banks, though no caller holds them.
 
 
 class Engine:
@@ -48,6 +51,15 @@ class Engine:
         from cat.blueprint.shadow import Shadow
 
         return Shadow(self.blueprint)
+
+    @cached_property
+    def nbytes(self) -> int:
+        """About how much memory its own tables hold. The pool is counted in `Bank.nbytes`.
+
+        Tables that are made on first use are made now, so the figure does not grow later.
+        """
+        _ = self.slot_of_item, self.shadow, self._room
+        return deep_sizeof(self, shared=(self.bank, self.pool, *self.bank.ids))
 
     def new_test(self, opening: Opening | None = None) -> Test:
         """Room for one test at a time."""
@@ -99,15 +111,34 @@ def _test_in(room: Room, pool: Pool, rules: Rules) -> Test:
     return test
 
 
+_by_value: WeakValueDictionary[tuple[Bank, Design], Engine] = WeakValueDictionary()
+# Comparing designs is slow. An engine keeps its bank and design alive, so their ids stay theirs.
+_by_identity: WeakValueDictionary[tuple[int, int], Engine] = WeakValueDictionary()
+
+
 def engine_for(bank: Bank, design: Design | None) -> Engine:
-    """The engine that gives tests from this bank, or `InputError` if no such test can run."""
+    """The engine that gives tests from this bank, or `InputError` if no such test can run.
+
+    An engine that anyone still holds is never built again. Its own `design` finds it fastest.
+    """
+    engine = _by_identity.get((id(bank), id(design))) or _find_or_build(bank, design)
+    return _keep_recent(engine)
+
+
+@lru_cache(maxsize=MAX_RECENT_ENGINES)
+def _keep_recent(engine: Engine) -> Engine:
+    return engine
+
+
+def _find_or_build(bank: Bank, design: Design | None) -> Engine:
     if not isinstance(bank, Bank):
         remedy = "Use read_bank(path), Bank.from_difficulties(array) or a calibration's bank."
         raise InputError(Problem(f"A {type(bank).__name__} is not a bank.", remedy))
     if not isinstance(design, Design | None):
         remedy = "Use Design(see=0.3) or read_design(path)."
         raise InputError(Problem(f"A {type(design).__name__} is not a design.", remedy))
-    return _recent_engine(bank, design or Design())
-
-
-_recent_engine = lru_cache(maxsize=64)(Engine)
+    design = design or Design()
+    if (engine := _by_value.get((bank, design))) is None:
+        engine = _by_value.setdefault((bank, design), Engine(bank, design))
+        _by_identity[id(bank), id(engine.design)] = engine
+    return engine

@@ -1,12 +1,14 @@
 """A design's rules on content, joined to a bank, and shown to be possible before any test."""
 
+import weakref
+from array import array
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cat.arrays import Flags
+from cat.arrays import Flags, Indices
 from cat.bank import Bank
 from cat.blueprint.areas import areas_of, unmeetable
 from cat.blueprint.units import units_of
@@ -18,6 +20,8 @@ from cat.step.state import Opening, Pool
 if TYPE_CHECKING:
     from cat.blueprint.assembly import Assembly
 
+MAX_CACHED_OPENINGS = 4096
+
 
 class Blueprint:
     """Arrays here are by slot. `scored` flags the items that a test may give and count."""
@@ -28,7 +32,6 @@ class Blueprint:
         self._trials = pool.pretest & (design.pretest_items > 0)
         self.units = units_of(bank, pool, self.scored | self._trials)
         self.areas = areas_of(bank, pool, design)
-        self._opening = lru_cache(maxsize=256)(self._open)
 
     @cached_property
     def assembly(self) -> "Assembly":
@@ -38,17 +41,20 @@ class Blueprint:
 
     def opening(self, lacking: Iterable[int] = ()) -> Opening:
         """The start of a test without these bank rows, or `InputError` if there can be none."""
-        return self._opening(frozenset(lacking), 0)
+        return self._opening(set(lacking), 0)
 
     def retake(self, seen: Iterable[str]) -> Opening:
         """The same, without these ids. What is left must make a test of the design's length."""
         found = () if self.design.repeat_items else map(self.bank.index.get, map(str, seen))
-        rows = frozenset(row for row in found if row is not None)
+        rows = {row for row in found if row is not None}
         return self._opening(rows, self.design.min_items if rows else 0)
 
-    def _open(self, seen: frozenset[int], fewest: int) -> Opening:
+    def _opening(self, rows: set[int], fewest: int) -> Opening:
+        return _cached_opening(weakref.ref(self), array("i", sorted(rows)).tobytes(), fewest)
+
+    def _open(self, seen: Indices, fewest: int) -> Opening:
         pool, units, areas, design = self.pool, self.units, self.areas, self.design
-        spent = np.bincount(units.lead[pool.slot_of_row[list(seen)]], minlength=pool.slots)
+        spent = np.bincount(units.lead[pool.slot_of_row[seen]], minlength=pool.slots)
         unseen = spent[units.lead] == 0
         available = self.scored & unseen
         leading = unseen & (units.lead == np.arange(pool.slots))
@@ -64,7 +70,7 @@ class Blueprint:
                 reserve = np.setdiff1d(self.assembly.leads[test], loose)
                 least_length = min(least_length, int(self.assembly.sizes[test].sum()))
         except InputError as error:
-            source = f"Without the {len(seen):,} items seen before" if seen else ""
+            source = f"Without the {len(seen):,} items seen before" if len(seen) else ""
             raise InputError(error.problems, source) from None
         return Opening(
             free=bits.pack(available & leading),
@@ -89,3 +95,11 @@ class Blueprint:
             yield Problem(
                 message, 'Ask for fewer, or add items of status "pretest".', "pretest_items"
             )
+
+
+@lru_cache(maxsize=MAX_CACHED_OPENINGS)
+def _cached_opening(owner: weakref.ref[Blueprint], rows: bytes, fewest: int) -> Opening:
+    """One cache serves the process, so that it neither grows with the engines nor keeps any."""
+    blueprint = owner()
+    assert blueprint is not None
+    return blueprint._open(np.frombuffer(rows, np.int32), fewest)

@@ -1,6 +1,7 @@
 """The shadow test: plan a whole test that meets every constraint, and give its best item."""
 
 import math
+import weakref
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from cat.step.pool import information_of
 _DRIFT = 0.4
 _MARGIN = 1.4  # Plans are this much longer than the best case, or they spend a maximum too soon.
 _LOOK_ON = 5  # How many items further to plan once a test outlasts its plan.
+MAX_CACHED_PLANS = 16_384
 
 
 class Plan(NamedTuple):
@@ -32,8 +34,6 @@ class Shadow:
             typical = np.median(self._pool.peak[blueprint.scored[: self._pool.size]])
             self._horizon = max(math.ceil(_MARGIN / (design.see**2 * typical)), design.min_items)
         self.programme = self.assembly.stacked(self.assembly.rules)
-        # Tests begin alike, and a resumed test plans again what it planned before.
-        self._solve = lru_cache(maxsize=4096)(self._solve_packed)
 
     def revise(
         self,
@@ -54,15 +54,15 @@ class Shadow:
             if sound and near and (ahead & ~closed).any():
                 return plan
         sets = np.packbits([given, free, closed]).tobytes()
-        units = self._solve(0.0 if aimless else round(aim, 2), seed * aimless, sets)
-        if units is None:
+        rounded = 0.0 if aimless else round(aim, 2)
+        packed = _cached_plan(weakref.ref(self), rounded, seed * aimless, sets)
+        if packed is None:
             return plan or Plan(given, aim)
-        return Plan(units, aim)
+        return Plan(_unpack(packed, len(given)), aim)
 
-    def _solve_packed(self, aim: float, seed: int, sets: bytes) -> Flags | None:
+    def _solve(self, aim: float, seed: int, sets: bytes) -> Flags | None:
         design, sizes = self._design, self.assembly.sizes
-        flags = np.unpackbits(np.frombuffer(sets, np.uint8), count=3 * len(sizes)).astype(bool)
-        given, free, closed = flags.reshape(3, -1)
+        given, free, closed = _unpack(sets, 3 * len(sizes)).reshape(3, -1)
         worth = self._worth(aim, seed)
         worth -= closed * sizes * worth.max() * 2  # The cap gives way before any constraint.
         length = int(sizes[given].sum())
@@ -82,3 +82,19 @@ class Shadow:
             return self.assembly.by_unit(1 - pool.row / pool.slots)
         information = information_of(pool, np.array([aim]))[0]
         return self.assembly.by_unit(information / max(information.max(), 1e-300))
+
+
+@lru_cache(maxsize=MAX_CACHED_PLANS)
+def _cached_plan(owner: weakref.ref[Shadow], aim: float, seed: int, sets: bytes) -> bytes | None:
+    """Tests begin alike, and a resumed test plans again what it planned before.
+
+    One cache serves the process, so that it neither grows with the engines nor keeps any.
+    """
+    shadow = owner()
+    assert shadow is not None
+    units = shadow._solve(aim, seed, sets)
+    return None if units is None else np.packbits(units).tobytes()
+
+
+def _unpack(packed: bytes, count: int) -> Flags:
+    return np.unpackbits(np.frombuffer(packed, np.uint8), count=count).view(np.bool_)

@@ -2,15 +2,14 @@
 
 import threading
 from collections.abc import Iterable
-from functools import lru_cache
 
 import numpy as np
 
 from cat.arrays import Floats
-from cat.bank import Bank
+from cat.bank import Bank, per_bank
 from cat.compiled import kernel
 from cat.design import Design
-from cat.engine import engine_for
+from cat.engine import Engine, engine_for
 from cat.step.choosing.exposure import judge_all
 from cat.step.state import Counts, Pool
 
@@ -61,10 +60,21 @@ class Exposure:
             _judge_rows(pool, counts)
 
 
-@lru_cache(maxsize=64)
-def common_exposure(bank: Bank, design: Design) -> Exposure:
-    """The counts of this process's sessions that were given none, so that their cap still holds."""
-    return Exposure(bank, design)
+def common_counts(engine: Engine) -> "tuple[Counts, threading.RLock]":
+    """The counts and lock of this process's sessions that were given no `Exposure`.
+
+    They last as long as the bank, so that the cap holds however many other tests run meanwhile.
+    """
+    by_design = _counts_by_design(engine.bank)
+    if (found := by_design.get(engine.design)) is None:
+        exposure = Exposure(engine.bank, engine.design)
+        found = by_design.setdefault(engine.design, (exposure.counts, exposure.lock))
+    return found
+
+
+@per_bank
+def _counts_by_design(bank: Bank) -> "dict[Design, tuple[Counts, threading.RLock]]":
+    return {}
 
 
 @kernel

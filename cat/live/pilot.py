@@ -10,18 +10,26 @@ from typing import Any
 
 import numpy as np
 
-from cat.bank import Bank, Status
+from cat.bank import Bank, Status, per_bank
 from cat.design import Design
 from cat.engine import Engine, engine_for
 from cat.live.session import Session
 
 
-@lru_cache(maxsize=64)
 def pilot_engine(bank: Bank, design: Design) -> Engine:
     """The engine that deals out every item that is not retired."""
+    return engine_for(_stand_in(bank), design if design.selector == "random" else _random(design))
+
+
+@per_bank
+def _stand_in(bank: Bank) -> Bank:
     status = [own if own is Status.RETIRED else Status.ACTIVE for own in bank.status]
-    stand_in = Bank(bank.ids, np.zeros(len(bank)), status=status, columns=bank.columns)
-    return engine_for(stand_in, design.replace(selector="random"))
+    return Bank(bank.ids, np.zeros(len(bank)), status=status, columns=bank.columns)
+
+
+@lru_cache(maxsize=64)
+def _random(design: Design) -> Design:
+    return design.replace(selector="random")
 
 
 class Pilot(Session):

@@ -9,7 +9,7 @@ from cat.chance import checked_seed
 from cat.design import Design, checked
 from cat.engine import engine_for
 from cat.errors import InputError, Problem
-from cat.live.exposure import Exposure, Tally, common_exposure
+from cat.live.exposure import Exposure, Tally, common_counts
 from cat.live.guide import Guide
 from cat.step.state import ASKING, NO_ITEM, STOP_REASONS, UNDECIDED, Opening
 from cat.step.step import ANSWER, BEGIN, drive
@@ -175,8 +175,10 @@ class Session:
         self._seen = tuple(seen)
         self._test = engine.new_test(self._opening())
         self._guide, self._lock = Guide(engine, self._test), threading.RLock()
-        if self.design.capped:
-            exposure = exposure or common_exposure(bank, self.design)
+        if self.design.capped and exposure is None:
+            counts, self._lock = common_counts(engine)
+            self._test.set(counts=counts)
+        elif self.design.capped and exposure is not None:
             counted = isinstance(exposure, Exposure) and exposure.engine
             if not counted or (counted.bank, counted.design) != (bank, self.design):
                 remedy = "Make it with the same two, as Exposure(bank, design)."

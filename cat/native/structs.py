@@ -49,7 +49,7 @@ class Struct(ctypes.Structure):
 
     def reserve_room(self, room: "Room") -> None:
         """Give array fields zeroed arrays, all in one block."""
-        self._block = (ctypes.c_char * room.size)()
+        self._block = room.block_type()
         self._room, start = room, ctypes.addressof(self._block)
         for pointer, offset in room.pointers:
             setattr(self, pointer, start + offset)
@@ -75,6 +75,7 @@ class Room:
             self.arrays[name] = owner._dtypes[name], length, self.size
             self.pointers.append((f"_{name}", self.size))
             self.size += -(-length * owner._dtypes[name].itemsize // 16) * 16
+        self.block_type = ctypes.c_char * self.size
 
 
 AnyStruct = TypeVar("AnyStruct", bound=type[Struct])

@@ -1,12 +1,11 @@
 """Turn a bank into the tables that the kernels search. Each bank is prepared once."""
 
 import math
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cat.arrays import Floats
-from cat.bank import Bank, Status
+from cat.bank import Bank, Status, per_bank
 from cat.compiled import kernel
 from cat.errors import InputError, Problem
 from cat.step.curves import information, point
@@ -18,18 +17,11 @@ _RANKED_CELLS = 1024
 _RANKED_DEPTH = 512
 _RANKED_MARGIN = 3.0  # Logits beyond the easiest and hardest item that the rankings cover.
 
-_pools: WeakKeyDictionary[Bank, Pool] = WeakKeyDictionary()
 
-
+@per_bank
 def pool_of(bank: Bank) -> Pool:
     if not bank.measured.any():
         raise InputError(Problem("No item has a measure.", "Calibrate the bank first."))
-    if (pool := _pools.get(bank)) is None:
-        pool = _pools[bank] = _new_pool(bank)
-    return pool
-
-
-def _new_pool(bank: Bank) -> Pool:
     pool = unindexed_pool(bank)
     pool.by_distance = bool(pool.simple.all())
     if pool.by_distance:
