@@ -8,7 +8,16 @@ from flask import Flask, redirect, url_for
 from flask.json.provider import DefaultJSONProvider
 from flask_smorest import Api
 
-from server.api import delivery, exports, health, jobs, monitoring, proctoring, publishing
+from server.api import (
+    delivery,
+    exports,
+    health,
+    invitations,
+    jobs,
+    monitoring,
+    proctoring,
+    publishing,
+)
 from server.api.administration import banks, keys, results
 from server.api.description import describe
 from server.api.express import Express
@@ -55,7 +64,7 @@ def routed_app() -> Flask:
 
     api = _Api(app)
     api.spec.components.security_scheme("bearer", {"type": "http", "scheme": "bearer"})
-    for group in (publishing, banks, results, keys, delivery, proctoring, exports):
+    for group in (publishing, banks, results, keys, delivery, invitations, proctoring, exports):
         api.register_blueprint(group.routes.blueprint)
     for routes in (jobs.routes, monitoring.routes, monitoring.scraping):
         api.register_blueprint(routes.blueprint)

@@ -32,11 +32,13 @@ class Code(Enum):
     too_large = 413, "The body is over its limit."
     unsupported_media_type = 415, "Send the file itself as the body, not JSON or a form."
     invalid_input = 422, "The body or a name is not valid; `problems` lists each fault."
+    resource_limit = 422, "The work needs more memory or time than the server allows."
     edited_on_server = 428, "The bank was edited on the server, so replacing it needs If-Match."
     too_many_requests = 429, "This address is over a rate limit. Wait as `Retry-After` says."
     too_many_jobs = 429, "The queue is full. Wait for a job to end, or delete one."
     internal_error = 500, "The server has a fault, which is in its log."
     unavailable = 503, "The database cannot be used just now. Send the same request again."
+    busy = 503, "Other uploads or long requests are in the way. Send the same request again."
 
     def __init__(self, status: int, meaning: str) -> None:
         self.status = status

@@ -15,3 +15,9 @@ def image_response(image: Image) -> Response:
     """Like every reply, it is marked for no cache to keep."""
     headers = {"Content-Security-Policy": _INERT}
     return Response(image.data, content_type=image.media_type, headers=headers)
+
+
+def svg_response(drawing: bytes) -> Response:
+    """A figure of our own. It styles itself inline, which a page's policy would forbid."""
+    headers = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
+    return Response(drawing, mimetype="image/svg+xml", headers=headers)

@@ -13,6 +13,7 @@ from server.api.access import Access, Caller
 from server.api.bodies import read_upload
 from server.api.exports import ZIP, attachment
 from server.api.images import BINARY
+from server.api.publishing import OF_LONG_WORK
 from server.api.queries import listing, read_query
 from server.api.routing import OF_A_BODY, Routes, reply
 from server.errors import Code
@@ -110,6 +111,7 @@ def post_refresh(caller: Caller, body: dict[str, Any]) -> ResponseReturnValue:
         Code.proposal_outdated,
         Code.practice_conflict,
         Code.version_mismatch,
+        *OF_LONG_WORK,
     ],
 )
 def post_acceptance(caller: Caller, body: dict[str, Any], job_id: str) -> ResponseReturnValue:

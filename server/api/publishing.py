@@ -5,20 +5,19 @@ from typing import Any
 
 from flask import request
 from flask.typing import ResponseReturnValue
-from marshmallow import Schema
+from marshmallow import Schema, fields
 
-from itembank.formats.banks.bank_file import parse_bank
-from itembank.formats.notes import notes_to
 from server.api.access import Access, Caller
 from server.api.bodies import read_upload
 from server.api.images import BINARY
 from server.api.routing import OF_A_BODY, Routes, reply
 from server.api.schemas import PublishSchema, TestVersionSchema, UploadedBankSchema
 from server.errors import Code
+from server.jobs.offload import offload
 from server.limits import LARGEST_BANK
 from server.operations.access.keys import Role
-from server.operations.publishing.banks import store_bank
 from server.operations.publishing.tests import publish_test
+from server.operations.publishing.uploads import upload_bank, upload_images
 from server.operations.publishing.versions import Version
 
 routes = Routes("publishing", "Banks and tests, in versions that never change")
@@ -29,8 +28,14 @@ IF_MATCH = {
     "description": 'Replace only this version, such as "3".',
     "schema": {"type": "string"},
 }
+OF_LONG_WORK = (Code.resource_limit, Code.busy)
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _BANK_FILES = dict.fromkeys(("text/csv", _XLSX, "application/zip"), BINARY)
+
+
+class StagedImagesSchema(Schema):
+    name = fields.String(required=True)
+    images = fields.Integer(required=True, metadata={"description": "How many this zip held."})
 
 
 def version_replies(schema: type[Schema]) -> dict[int, dict[str, Any]]:
@@ -44,6 +49,7 @@ def version_replies(schema: type[Schema]) -> dict[int, dict[str, Any]]:
     replies=version_replies(UploadedBankSchema),
     refusals=[
         *OF_A_BODY,
+        *OF_LONG_WORK,
         Code.version_mismatch,
         Code.edited_on_server,
         Code.unsupported_media_type,
@@ -58,11 +64,30 @@ def put_bank(caller: Caller, name: str) -> ResponseReturnValue:
     replaced only with If-Match.
     """
     data = read_upload(LARGEST_BANK, "bank file")
-    notes: list[str] = []
-    with notes_to(notes.append):
-        bank = parse_bank(data, "The bank file")
-    version = store_bank(caller.store.database, name, bank, expected_versions(), caller.key_id)
+    database, expected = caller.store.database, expected_versions()
+    version, notes = offload(
+        database, upload_bank, name, data, "The bank file", expected, caller.key_id
+    )
     return stored(name, version, notes=notes) if notes else stored(name, version)
+
+
+@routes.add(
+    "POST",
+    "/banks/<name>/images",
+    Access(Role.ADMIN),
+    replies={200: reply("The pictures wait for the bank file.", StagedImagesSchema)},
+    refusals=[*OF_A_BODY, *OF_LONG_WORK, Code.unsupported_media_type],
+    requestBody={"required": True, "content": {"application/zip": BINARY}},
+)
+def post_images(caller: Caller, name: str) -> ResponseReturnValue:
+    """Send a zip of pictures ahead of the bank file that names them.
+
+    Send as many as you need, and then the bank file. Pictures that no upload names within a day
+    are deleted.
+    """
+    data = read_upload(LARGEST_BANK, "zip")
+    count = offload(caller.store.database, upload_images, name, data, "The zip")
+    return {"name": name, "images": count}
 
 
 @routes.add(
@@ -71,7 +96,7 @@ def put_bank(caller: Caller, name: str) -> ResponseReturnValue:
     Access(Role.ADMIN),
     body=PublishSchema(),
     replies=version_replies(TestVersionSchema),
-    refusals=[Code.version_mismatch, Code.practice_conflict],
+    refusals=[Code.version_mismatch, Code.practice_conflict, *OF_LONG_WORK],
     parameters=[IF_MATCH],
 )
 def put_test(caller: Caller, body: dict[str, Any], name: str) -> ResponseReturnValue:

@@ -1,17 +1,24 @@
 """Publishing a bank file and a design from the client's side."""
 
+from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
+from cat.bank import Bank
 from cat.design import Design
 from cat.errors import InputError, Problem
-from itembank.formats.banks.bank_file import read_bank, zipped_bank
+from itembank.formats.banks.archive import zip_chunks
+from itembank.formats.banks.bank_file import bank_bytes, bank_zip, read_bank, zipped_bank
 from itembank.formats.tables.table import naming
 from server.client.api import Client
 from server.limits import LARGEST_BANK
 from server.names import check_name
 from server.operations.publishing.deliverable import check_deliverable
+
+# Pictures that come to more than this are sent ahead of the bank file, in zips of about this size.
+BYTES_PER_PART = 16 * 2**20
+IMAGES_PER_PART = 10_000
 
 
 def publish_file(
@@ -31,13 +38,18 @@ def publish_file(
     check_name(name)
     check_name(bank_name := bank_name or name)
     with naming(str(path)):
-        _check_size(path.stat().st_size)
         check_deliverable(bank := read_bank(path), design)
         stands_alone = not (bank.images or path.is_dir() or path.suffix.lower() == ".xml")
-        data = path.read_bytes() if stands_alone else b"".join(zipped_bank(bank))
+        in_parts = sum(len(image.data) for image in bank.images.values()) > BYTES_PER_PART
+        if stands_alone and path.stat().st_size <= LARGEST_BANK:
+            data = path.read_bytes()
+        else:
+            data = b"".join(bank_zip(bank_bytes(bank), ()) if in_parts else zipped_bank(bank))
         _check_size(len(data))
 
     bank_path = f"/api/v1/banks/{bank_name}"
+    for part in _image_parts(bank) if in_parts else ():
+        client.accepted(client.request("POST", f"{bank_path}/images", part))
     headers = {} if replace is None else {"If-Match": f'"{replace}"'}
     upload = client.request("PUT", bank_path, data, headers)
     if upload.status == HTTPStatus.PRECONDITION_REQUIRED:
@@ -59,7 +71,17 @@ def publish_file(
     }
 
 
+def _image_parts(bank: Bank) -> Iterator[bytes]:
+    part, size = [], 0
+    for number, (name, image) in enumerate(bank.images.items(), 1):
+        part.append((name, image.data))
+        size += len(image.data)
+        if size >= BYTES_PER_PART or len(part) == IMAGES_PER_PART or number == len(bank.images):
+            yield b"".join(zip_chunks(part))
+            part, size = [], 0
+
+
 def _check_size(size: int) -> None:
     if size > LARGEST_BANK:
         message = f"The file is over the server's limit of {LARGEST_BANK:,} bytes."
-        raise InputError(Problem(message, "Split the bank, or scale down its pictures."))
+        raise InputError(Problem(message, "Split the bank."))

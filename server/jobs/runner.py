@@ -6,15 +6,16 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from multiprocessing.connection import Connection
 
 from sqlalchemy.exc import OperationalError
 
 from server.jobs.process import JobProcess
 from server.jobs.queue import JobQueue
-from server.jobs.records import INTERRUPTED, Claim, Failure, claim_next, clear_away, fail_lost_jobs
+from server.jobs.records import Claim, Failure, claim_next, clear_away, fail_lost_jobs
+from server.jobs.resources import memory_limit
 from server.limits import LONGEST_JOB_SECONDS
 from server.monitoring.logs import start_logging
+from server.operations.publishing.images import clear_staged_images
 from server.running.shared import Shared
 from server.settings import Settings
 from server.store.database import Database
@@ -22,6 +23,7 @@ from server.store.database import Database
 SECONDS_BETWEEN_LOOKS = 3
 SECONDS_BETWEEN_BEATS = 1
 SECONDS_TO_STOP = 5
+SECONDS_BETWEEN_CLEARINGS = 3_600
 # Jobs come in runs, and a process takes seconds to start, so after a job the next one's stands by.
 SECONDS_ON_STANDBY = 600
 TIMED_OUT = Failure("timed_out", f"The job ran for over {LONGEST_JOB_SECONDS:,} seconds.")
@@ -33,6 +35,7 @@ log = logging.getLogger(__name__)
 
 class Runner:
     def __init__(self, database: Database, settings: Settings) -> None:
+        memory_limit()  # A bad value is refused now, and not when a job comes.
         self._database, self._settings = database, settings
         self._spare: JobProcess | None = None
         self.stopping = threading.Event()
@@ -46,10 +49,14 @@ class Runner:
 
     def _take_jobs(self) -> None:
         queue = JobQueue(self._settings, Shared(self._settings.redis_url))
+        clear_at = 0.0
         while not self.stopping.is_set():
             try:
                 fail_lost_jobs(self._database)
                 clear_away(self._database)
+                if time.monotonic() >= clear_at:
+                    clear_at = time.monotonic() + SECONDS_BETWEEN_CLEARINGS
+                    clear_staged_images(self._database)
                 while not self.stopping.is_set() and self.run_next():
                     self._spare = None if self.stopping.is_set() else JobProcess(self._settings)
             except OperationalError as error:
@@ -69,7 +76,7 @@ class Runner:
         log.info("A job began.", extra={"fields": {"job": claim.job}})
         with closing(self._process()) as process:
             process.begin(claim.job)
-            outcome = self._follow(claim, process.messages)
+            outcome = self._follow(claim, process)
         if outcome is None:
             claim.release()
         else:
@@ -89,15 +96,15 @@ class Runner:
             self._spare.close()
             self._spare = None
 
-    def _follow(self, claim: Claim, messages: Connection) -> Outcome | None:
+    def _follow(self, claim: Claim, process: JobProcess) -> Outcome | None:
         """None if the runner is stopping, or the job is no longer its own."""
-        progress = 0.0
+        progress, messages = 0.0, process.messages
         began = beaten = time.monotonic()
         while not self.stopping.is_set():
             try:
                 message = messages.recv() if messages.poll(0.1) else progress
             except (EOFError, OSError):
-                return INTERRUPTED
+                return process.cause_of_death()
             if isinstance(message, dict | Failure):
                 messages.poll(SECONDS_TO_STOP)  # Until it exits, with its log written.
                 return message

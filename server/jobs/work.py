@@ -15,10 +15,9 @@ from cat.design import Design
 from itembank.calibration.calibrate import calibrate
 from itembank.calibration.result import Calibration
 from itembank.diagnostics.diagnosis import RASCH_ONLY, diagnose
-from itembank.formats.banks.bank_file import bank_table
+from itembank.formats.banks.bank_file import bank_bytes
 from itembank.formats.notes import notes_to
 from itembank.formats.responses.response_file import parse_responses
-from itembank.formats.tables.table import csv_lines
 from itembank.refreshing.refresh import refresh
 from server.jobs.records import BANK, EXPOSURE, REPORT, RESPONSES, RESULT, read_file
 from server.operations.administration.exports import responses_csv
@@ -77,7 +76,7 @@ def perform(database: Database, job_id: str, progress: Progress) -> dict[str, by
 
 def _calibration_files(fit: Calibration, progress: Progress) -> dict[str, bytes]:
     """A fault in the diagnosis costs the report, but never the measures."""
-    files = {BANK: "".join(csv_lines(*bank_table(fit.bank))).encode()}
+    files = {BANK: bank_bytes(fit.bank)}
     summary = fit.summary() | {"findings": None, "report": False}
     if fit.slopes:
         return files | {RESULT: _json(summary | {"notes": [*fit.notes, RASCH_ONLY.message]})}

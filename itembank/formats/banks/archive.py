@@ -6,9 +6,11 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 from cat.bank import Image
 from cat.errors import InputError, Problem
@@ -24,6 +26,8 @@ TABLES = (".csv", ".tsv", ".xlsx")
 _ENTRY = b"PK\x01\x02"
 _OF_A_WORKBOOK = (b"xl/workbook.", b"[Content_Types].xml", b"mimetypeapplication/")
 _UTF8_FLAG = 0x800
+_CHUNK = 2**20
+_COMPRESSED = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _ZIP_AGAIN = "Zip the folder again, in the usual way and with no password."
 
@@ -40,6 +44,20 @@ def is_archive(data: bytes) -> bool:
         return not any(mark in data for mark in _OF_A_WORKBOOK)
 
 
+class Names:
+    """The names of some files, among which a path is looked up as it would be in a zip."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._alike = defaultdict(list)
+        for name in names:
+            self._alike[name.casefold()].append(name)
+
+    def find(self, path: str) -> str | None:
+        """The name of the file that a path means, in whatever letter case."""
+        path = file_name(path)
+        return _meant(path, self._alike.get(path.casefold(), ()))
+
+
 class Archive:
     """The files of a zip by their `names`, less what an operating system has added."""
 
@@ -50,9 +68,10 @@ class Archive:
         except _DAMAGE:
             raise InputError(Problem("The zip is damaged.", _ZIP_AGAIN)) from None
         entries = self._zip.infolist()
-        check_limit(sum(entry.file_size for entry in entries), MOST_UNPACKED, "bytes unpacked")
+        # Pictures hardly shrink, so a zip of many is large itself, and no danger.
+        growth = sum(entry.file_size for entry in entries) - len(data)
+        check_limit(growth, MOST_UNPACKED, "bytes unpacked, on top of its own size")
         self.names: dict[str, zipfile.ZipInfo] = {}
-        self._alike = defaultdict(list)
         for entry in entries:
             name = _name_of(entry)
             if name.startswith(("/", "../")) and not entry.is_dir():
@@ -61,19 +80,25 @@ class Archive:
                 continue
             if self.names.setdefault(name, entry).CRC != entry.CRC:
                 raise InputError(Problem(f"The zip holds {quoted(name)} twice.", _ZIP_AGAIN))
-            self._alike[name.casefold()].append(name)
-
-    def find(self, path: str) -> str | None:
-        """The name of the file that a path means, in whatever letter case."""
-        path = file_name(path)
-        return _meant(path, self._alike.get(path.casefold(), ()))
+        self.find = Names(self.names).find
 
     def read(self, name: str) -> bytes:
         """One of `names`. No more is unpacked than the size that the zip states."""
+        with self._open(name) as file:
+            return file.read(self.names[name].file_size + 1)
+
+    def chunks(self, name: str) -> Iterator[bytes]:
+        """One of `names`, a piece at a time."""
+        with self._open(name) as file:
+            yield from iter(partial(file.read, _CHUNK), b"")
+
+    @contextmanager
+    def _open(self, name: str) -> Iterator[IO[bytes]]:
         entry = self.names[name]
         if entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             with suppress(*_DAMAGE), self._zip.open(entry) as file:
-                return file.read(entry.file_size + 1)
+                yield file
+                return
         message = f"{quoted(name)} is damaged, locked or packed in an unusual way."
         raise InputError(Problem(message, _ZIP_AGAIN))
 
@@ -142,7 +167,10 @@ def zip_chunks(files: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
         for name, data in files:
             entry = zipfile.ZipInfo(name)
             entry.external_attr = 0o100644 << 16
-            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+            is_compressed = name.lower().endswith(_COMPRESSED)
+            archive.writestr(
+                entry, data, zipfile.ZIP_STORED if is_compressed else zipfile.ZIP_DEFLATED
+            )
             yield outlet.take()
     yield outlet.take()
 

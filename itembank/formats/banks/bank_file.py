@@ -2,6 +2,7 @@
 
 import math
 import posixpath
+from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Unpack
 
+import numpy as np
+
+from cat.arrays import Floats
 from cat.bank import MOST_ITEMS, Bank, Image, Status
 from cat.errors import InputError, Problem, refuse, suggest
 from itembank.formats.banks import bank_columns
@@ -40,7 +44,7 @@ def read_bank(path: str | Path, **answers: Unpack[Answers]) -> Bank:
 
 
 def parse_bank(data: bytes, name: str, find: FindImage = lambda _: None) -> Bank:
-    """The bank in an uploaded file. A zip holds its own pictures, and others' are for `find`."""
+    """The bank in an uploaded file. Pictures that are not in the file are for `find`."""
     return _read(Source(data, name, find, {}))
 
 
@@ -53,9 +57,16 @@ def _read(source: Source) -> Bank:
                 return found if isinstance(found, Bank) else _from_items(found)
         if archive := source.archive:
             inner = _bank_file_in(archive)
-            find = partial(archive.image, posixpath.dirname(inner))
+            elsewhere = None if source.path else source.find
+            find = partial(_image_in, archive, posixpath.dirname(inner), elsewhere)
             source = Source(archive.read(inner), f"{source.name} ({inner})", find, source.answers)
     return _read_table(source)
+
+
+def _image_in(
+    archive: Archive, folder: str, elsewhere: FindImage | None, path: str
+) -> Image | None:
+    return archive.image(folder, path) or (elsewhere(path) if elsewhere else None)
 
 
 def _read_table(source: Source) -> Bank:
@@ -97,13 +108,18 @@ def write_bank(bank: Bank, path: str | Path) -> None:
 def zipped_bank(bank: Bank) -> Iterator[bytes]:
     """A bank and its pictures, as the chunks of a zip."""
     images = with_images(bank, bank.images.get).images
-    return bank_zip(csv_lines(*bank_table(bank)), images.items())
+    return bank_zip(bank_bytes(bank), images.items())
 
 
-def bank_zip(lines: Iterable[str], images: Iterable[tuple[str, Image]]) -> Iterator[bytes]:
-    """The chunks of a zip of a bank file's lines and these pictures."""
+def bank_bytes(bank: Bank) -> bytes:
+    """A bank's CSV file."""
+    return "".join(csv_lines(*bank_table(bank))).encode()
+
+
+def bank_zip(table: bytes, images: Iterable[tuple[str, Image]]) -> Iterator[bytes]:
+    """The chunks of a zip of a bank's CSV file and these pictures."""
     pictures = ((name, image.data) for name, image in images)
-    return zip_chunks(chain([("bank.csv", "".join(lines).encode())], pictures))
+    return zip_chunks(chain([("bank.csv", table)], pictures))
 
 
 def bank_table(bank: Bank) -> tuple[list[str], Iterator[list[str | float | None]]]:
@@ -125,20 +141,56 @@ def bank_records(bank: Bank) -> list[dict[str, str]]:
 
 
 def bank_from_records(
-    records: Iterable[Mapping[str, str]],
-    images: Mapping[str, Image] | None = None,
-    *,
-    checked: bool = False,
+    records: Iterable[Mapping[str, str]], images: Mapping[str, Image] | None = None
 ) -> Bank:
-    """The bank that `bank_records` describes. Questions that were `checked` are not built again."""
+    """The bank that `bank_records` describes."""
     rows = list(map(dict, records))
     places = [f"row {row}" for row in range(1, len(rows) + 1)]
-    return _from_items(Items(rows, places, images), checked=checked)
+    return _from_items(Items(rows, places, images))
 
 
-def _from_items(items: Items, *, checked: bool = False) -> Bank:
+def bank_from_checked(records: Iterable[Mapping[str, str]], images: Mapping[str, Image]) -> Bank:
+    """The bank of records that were checked before they were stored.
+
+    No object is kept for a row, so that garbage collection does not stall a server's threads.
+    `images` is read once the last record has been.
+    """
+    ids: list[str] = []
+    status, counts = [], array("q")
+    steps, step_se, se, slopes, floors = (array("d") for _ in range(5))
+    columns: dict[str, list[str]] = {}
+    measures = frozenset(MEASURES)
+    for record in records:
+        row = BankRow(record, checked=True)
+        for name in row.cells:
+            if name not in columns and name not in measures:
+                columns[name] = [""] * len(ids)
+        for name, texts in columns.items():
+            texts.append(row.cells.get(name, ""))
+        ids.append(row.id)
+        status.append(_status(row))
+        counts.append(len(row.steps))
+        steps.extend(row.steps)
+        step_se.extend(row.step_se)
+        se.append(row.se)
+        slopes.append(row.discrimination)
+        floors.append(row.guessing)
+    return Bank(
+        ids,
+        _padded(steps, counts),
+        se=se,
+        step_se=_padded(step_se, counts),
+        status=status,
+        discrimination=slopes,
+        guessing=floors,
+        columns=columns,
+        images=images,
+    )
+
+
+def _from_items(items: Items) -> Bank:
     check_limit(len(items.records), MOST_ITEMS, "items")
-    rows = [BankRow(record, checked=checked) for record in items.records]
+    rows = [BankRow(record) for record in items.records]
     names = dict.fromkeys(name for row in rows for name in row.cells)
     return _bank(rows, names, items.places, (), items.images)
 
@@ -217,13 +269,13 @@ def _bank(
         for row, place in zip(rows, places, strict=True)
         for problem in row.problems
     ]
-    width = max([1, *(len(row.steps) for row in rows)])
+    counts = [len(row.steps) for row in rows]
     try:
         bank = Bank(
             ids,
-            [row.steps + [math.nan] * (width - len(row.steps)) for row in rows],
+            _padded([step for row in rows for step in row.steps], counts),
             se=[row.se for row in rows],
-            step_se=[row.step_se + [math.nan] * (width - len(row.steps)) for row in rows],
+            step_se=_padded([se for row in rows for se in row.step_se], counts),
             status=[_status(row) for row in rows],
             discrimination=[row.discrimination for row in rows],
             guessing=[row.guessing for row in rows],
@@ -239,6 +291,14 @@ def _bank(
         raise InputError([*problems, *error.problems]) from None
     refuse(problems)
     return bank
+
+
+def _padded(values: Sequence[float], counts: Sequence[int]) -> Floats:
+    """Values laid end to end, as a row for each item that is filled out with NaN."""
+    lengths = np.asarray(counts, np.int64)
+    table = np.full((len(lengths), lengths.max(initial=1)), np.nan)
+    table[np.arange(table.shape[1]) < lengths[:, None]] = values
+    return table
 
 
 def _status(row: BankRow) -> str:

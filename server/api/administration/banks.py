@@ -9,8 +9,15 @@ from sqlalchemy import Row
 
 from cat.bank import Status
 from server.api.access import Access, Caller
-from server.api.exports import CSV, ZIP, attachment, download
-from server.api.publishing import IF_MATCH, etag, expected_versions, stored, version_replies
+from server.api.exports import CSV, ZIP, attachment
+from server.api.publishing import (
+    IF_MATCH,
+    OF_LONG_WORK,
+    etag,
+    expected_versions,
+    stored,
+    version_replies,
+)
 from server.api.queries import (
     NamedPageQuery,
     PageQuery,
@@ -24,6 +31,7 @@ from server.api.queries import (
 from server.api.routing import Routes, reply
 from server.api.schemas import BankVersionSchema, Body
 from server.errors import Code
+from server.jobs.offload import offload
 from server.operations.access.keys import Role
 from server.operations.administration import items, listings
 from server.operations.administration.edits import Edit, edit_bank
@@ -96,7 +104,7 @@ _ITEMS, _DIFF = ItemsQuery(), DiffQuery()
 _ITEM = "/banks/<name>/items/<item:item_id>"
 _EDITING: dict[str, Any] = {
     "replies": version_replies(BankVersionSchema),
-    "refusals": [Code.version_mismatch, Code.item_exists, Code.invalid_input],
+    "refusals": [Code.version_mismatch, Code.item_exists, Code.invalid_input, *OF_LONG_WORK],
     "parameters": [IF_MATCH],
 }
 
@@ -124,7 +132,8 @@ def list_bank_versions(caller: Caller, name: str) -> ResponseReturnValue:
 def export_bank(caller: Caller, name: str) -> Response:
     """Download a version as a bank file, which names its pictures but does not hold them."""
     bank = find_bank(caller.store.database, name, **read_query(_VERSION))
-    response = download(items.bank_csv(caller.store.database, bank), f"{name}-{bank.version}.csv")
+    table = offload(caller.store.database, items.bank_csv, bank)
+    response = attachment([table], "text/csv", f"{name}-{bank.version}.csv")
     response.headers.update(etag(bank.version))
     return response
 
@@ -193,8 +202,8 @@ def edit_items(caller: Caller, body: dict[str, Any], name: str) -> ResponseRetur
 
 
 def _edit(caller: Caller, name: str, *edits: Edit) -> ResponseReturnValue:
-    database = caller.store.database
-    return stored(name, edit_bank(database, name, edits, expected_versions(), caller.key_id))
+    database, expected = caller.store.database, expected_versions()
+    return stored(name, offload(database, edit_bank, name, edits, expected, caller.key_id))
 
 
 def compared(caller: Caller, name: str, query: dict[str, Any]) -> tuple[Row[Any], Row[Any]]:

@@ -1,6 +1,6 @@
 """Reading a version of a bank: its items, how it differs from another, and its file."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sqlalchemy import Double, Row, func, select
@@ -10,13 +10,12 @@ from itembank.formats.banks.bank_columns import NUMBERS
 from itembank.formats.banks.bank_file import bank_zip
 from itembank.formats.tables.table import csv_lines
 from server.errors import Code, Refusal
+from server.jobs.offload import offload
 from server.operations.paging import Paging, matching, page_of
-from server.operations.publishing.banks import Cells, held_by, images_of, items_of
+from server.operations.publishing.banks import Cells, held_by, images_of, items_of, read_items
 from server.operations.publishing.images import load_image
 from server.store.database import Database
 from server.store.tables import bank_items, item_records
-
-ITEMS_PER_READ = 1_000
 
 _NUMBERS = frozenset(NUMBERS)
 _RECORD = item_records.c.record
@@ -80,27 +79,22 @@ def diff(database: Database, old: Row[Any], new: Row[Any], paging: Paging) -> di
     return page | {"items": [_difference(id_, before.get(id_), after.get(id_)) for id_ in ids]}
 
 
-def bank_csv(database: Database, version: Row[Any]) -> Iterator[str]:
-    """The version as a bank file. No connection is held between reads."""
-    place = bank_items.c.place
-    query = items_of(version).order_by(place)
-    rows = (
-        map(row.record.get, version.headers)
-        for first in range(0, version.size, ITEMS_PER_READ)
-        for row in database.rows(query.where(place >= first, place < first + ITEMS_PER_READ))
-    )
-    return csv_lines(version.headers, rows)
+def bank_csv(database: Database, version: Row[Any]) -> bytes:
+    """The version as a bank file. Call it by `offload`."""
+    rows = (map(row.record.get, version.headers) for row in read_items(database, version))
+    return b"".join(map(str.encode, csv_lines(version.headers, rows)))
 
 
 def whole_bank(database: Database, version: Row[Any]) -> Iterator[bytes]:
     """The version as a zip of its file and its pictures."""
-    return zipped(database, bank_csv(database, version), images_of(database, version))
+    table = offload(database, bank_csv, version)
+    return zipped(database, table, offload(database, images_of, version))
 
 
-def zipped(database: Database, lines: Iterable[str], named: Mapping[str, Image]) -> Iterator[bytes]:
-    """A zip of a bank file's lines and these stored pictures, which are read one at a time."""
+def zipped(database: Database, table: bytes, named: Mapping[str, Image]) -> Iterator[bytes]:
+    """A zip of a bank file and these stored pictures, which are read one at a time."""
     images = ((name, load_image(database, named[name].digest)) for name in sorted(named))
-    return bank_zip(lines, images)
+    return bank_zip(table, images)
 
 
 def _picture_fields(row: Row[Any]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from cat.errors import InputError, Problem
 from itembank.formats.banks.bank_file import parse_bank
 from server.errors import Code, Refusal
 from server.jobs import records
+from server.jobs.offload import offload
 from server.names import check_name
 from server.operations.administration.items import zipped
 from server.operations.publishing.banks import find_bank, images_of, store_bank
@@ -31,13 +32,16 @@ def read_calibration(database: Database, job: Row[Any]) -> dict[str, Any]:
 def calibrated_zip(database: Database, job: Row[Any]) -> Iterator[bytes]:
     """The job's bank file, with the pictures of the bank that it began from."""
     data = records.read_result(database, job, records.BANK)
-    return zipped(database, [data.decode()], _images(database, job))
+    return zipped(database, data, offload(database, _images, job))
 
 
 def save_calibration(database: Database, job_id: str, name: str, key_id: int | None) -> Version:
     """Store the job's bank under a new name, or after the very version that it began from."""
     check_name(name)
-    job = records.find_job(database, job_id)
+    return offload(database, _save, records.find_job(database, job_id), name, key_id)
+
+
+def _save(database: Database, job: Row[Any], name: str, key_id: int | None) -> Version:
     data = records.read_result(database, job, records.BANK)
     expected = {str(job.request["bank_version"])} if name == job.request.get("bank") else None
     if expected is None and database.row(newest(bank_versions, name)):

@@ -6,10 +6,11 @@ made only if that version still bears out what the proposal was worked out from.
 
 import json
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import Connection, Row, select
 
 from cat.bank import Bank, Status
 from cat.design import Design
@@ -21,12 +22,14 @@ from itembank.questions.content import image_names
 from itembank.refreshing.proposal import MIN_ANSWERS, Diff, chosen
 from server.errors import Code, Refusal
 from server.jobs import records
+from server.jobs.offload import offload
 from server.operations.administration.edits import Edit, edit_bank
 from server.operations.audit import audit
-from server.operations.publishing.banks import find_bank
+from server.operations.publishing.banks import find_bank, load_bank
 from server.operations.publishing.deliverable import check_deliverable
 from server.operations.publishing.tests import find_test, publish_test
 from server.operations.store import Store
+from server.store.database import Database
 from server.store.tables import bank_versions
 
 KIND = "refresh"
@@ -48,17 +51,22 @@ def submit_refresh(
     store: Store, test: str, key_id: int | None, min_answers: int = MIN_ANSWERS
 ) -> str:
     """Queue a refresh against the newest version of the test's bank, and return the job's id."""
-    bank = find_bank(store.database, _bank_name(store, find_test(store, test).bank_version_id))
+    in_use = find_test(store, test).bank_version_id
+    bank = find_bank(store.database, _bank_name(store.database, in_use))
     request = {"test": test, "bank": bank.name, "bank_version": bank.version}
     return records.add_job(store.database, key_id, KIND, request | {"min_answers": min_answers})
 
 
-def read_proposal(store: Store, job_id: str) -> dict[str, Any]:
-    """The result of a refresh that is done."""
-    job = records.find_job(store.database, job_id)
+def find_refresh(database: Database, job_id: str) -> Row[Any]:
+    job = records.find_job(database, job_id)
     if job.kind != KIND:
         raise Refusal(Code.not_found, f"A {job.kind} makes no proposal.")
-    proposal: dict[str, Any] = json.loads(records.read_result(store.database, job, records.RESULT))
+    return job
+
+
+def read_proposal(database: Database, job: Row[Any]) -> dict[str, Any]:
+    """The result of a refresh that is done."""
+    proposal: dict[str, Any] = json.loads(records.read_result(database, job, records.RESULT))
     return proposal
 
 
@@ -74,41 +82,67 @@ def accept_proposal(
 
     With `publish` or a `design`, new sessions of the test get the resulting bank.
     """
-    proposal, database = read_proposal(store, job_id), store.database
-    name, test = proposal["bank"], proposal["test"]
+    database = store.database
+    job = find_refresh(database, job_id)
+    name, test = job.request["bank"], job.request["test"]
+    current = find_test(store, test)
+    publish = publish or design is not None
+    number, applied, design = offload(
+        database, _apply, job, key_id, items, current if publish else None, design
+    )
+    test_version = current.version if publish else None
+    if design:
+        published = publish_test(store, test, name, design, number, {str(current.version)}, key_id)
+        test_version = published.version.number
+    return Accepted(name, number, applied, test, test_version)
+
+
+def _apply(
+    database: Database,
+    job: Row[Any],
+    key_id: int | None,
+    items: Collection[str] | None,
+    current: Row[Any] | None,
+    design: Design | None,
+) -> tuple[int, list[str], Design | None]:
+    """Edit the bank. Return its version, the items changed, and any design to publish on it.
+
+    `current` is the test's newest version, if the test is to get the resulting bank.
+    """
+    proposal, bank_of = read_proposal(database, job), cache(partial(load_bank, database))
+    name = proposal["bank"]
     changes = {item["id"]: item["diff"] for item in proposal["items"] if item["diff"]}
     picked = chosen(changes, items)
-    base = store.bank(find_bank(database, name, proposal["bank_version"]).id)
+    base = bank_of(find_bank(database, name, proposal["bank_version"]).id)
     proposed = _with(base, changes)
     newest = find_bank(database, name)
-    bank = store.bank(newest.id)
+    bank = bank_of(newest.id)
     due = {item: own for item, own in changes.items() if item in picked}
     due = {item: own for item, own in due.items() if not _same(bank, proposed, item)}
     if due and (problems := list(_outdated(base, proposed, bank, due))):
         raise Refusal(Code.proposal_outdated, problems=problems)
 
-    current, test_version = find_test(store, test), None
-    if publish or design:
-        if _bank_name(store, current.bank_version_id) != name:
+    if current:
+        if _bank_name(database, current.bank_version_id) != name:
             raise Refusal(Code.proposal_outdated, "The test now uses another bank.")
-        after, in_use = _with(bank, due), store.bank(current.bank_version_id)
+        after, in_use = _with(bank, due), bank_of(current.bank_version_id)
         if design is None and (due or not all(_same(in_use, proposed, item) for item in picked)):
             design = _carried_over(Design.from_dict(current.design), after)
         if design:
             check_deliverable(after, design)
-        test_version = current.version
 
     number = newest.version
     if due:
         edits = [Edit(item, _cells(diff)) for item, diff in due.items()]
         number = edit_bank(database, name, edits, {str(number)}, key_id).number
-        about = {"job": job_id, "version": number}
-        database.write(lambda connection: audit(connection, key_id, "bank.refresh", name, **about))
-    if design:
-        expected = {str(current.version)}
-        published = publish_test(store, test, name, design, number, expected, key_id)
-        test_version = published.version.number
-    return Accepted(name, number, list(due), test, test_version)
+        database.write(partial(_audit_refresh, key_id, name, job.id, number))
+    return number, list(due), design
+
+
+def _audit_refresh(
+    key_id: int | None, bank: str, job_id: str, version: int, connection: Connection
+) -> None:
+    audit(connection, key_id, "bank.refresh", bank, job=job_id, version=version)
 
 
 def meaning(bank: Bank, item: str) -> list[str]:
@@ -118,8 +152,8 @@ def meaning(bank: Bank, item: str) -> list[str]:
     return [*cells.values(), *(bank.images[name].digest for name in image_names(cells))]
 
 
-def _bank_name(store: Store, bank_version_id: int) -> str:
-    (version,) = store.database.rows(select(bank_versions.c.name).filter_by(id=bank_version_id))
+def _bank_name(database: Database, bank_version_id: int) -> str:
+    (version,) = database.rows(select(bank_versions.c.name).filter_by(id=bank_version_id))
     return str(version.name)
 
 

@@ -4,21 +4,21 @@ A version of a test holds its bank while it is the newest. After that, a closed 
 it has active sessions, and a practice one for good if anyone has taken it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, exists, func, select
+from sqlalchemy import Connection, Row, Select, exists, func, select, text
 
-from cat.bank import Bank, Status
+from cat.bank import Status
 from cat.errors import InputError, Problem
 from cat.keys.kinds import folded
 from itembank.formats.banks.bank_columns import OPTIONS
 from itembank.questions.kinds import DONT_KNOW
 from server.errors import Code, Refusal
-from server.operations.answering.records import State
-from server.operations.store import Store
+from server.operations.publishing.banks import items_of, read_items
+from server.store.database import Database
 from server.store.postgres import lock_publishing
-from server.store.tables import bank_versions, sessions, test_versions
+from server.store.tables import IS_ACTIVE, bank_versions, item_records, sessions, test_versions
 
 ByOptions = dict[tuple[str, ...], str]
 
@@ -27,55 +27,61 @@ _LAST = select(func.max(_later.c.version)).where(_later.c.name == test_versions.
 _TAKEN = exists().where(
     sessions.c.test == test_versions.c.name, sessions.c.test_version_id == test_versions.c.id
 )
+_UNDER_WAY = test_versions.c.id.in_(select(sessions.c.test_version_id).where(text(IS_ACTIVE)))
 _PRACTICE = func.coalesce(test_versions.c.design["practice"].as_boolean(), False)
+_PROMPT = item_records.c.record["prompt"].as_string()
 
 
 class Separation:
-    """The check of a test that is about to be published.
+    """The `rivals` of a test that is about to be published: the tests of the other kind.
 
-    Banks are compared beforehand, since that is slow. `still_holds` then tells, under a lock,
-    whether a rival has appeared since.
+    `check_separation` compares banks beforehand, since that is slow. `still_holds` then tells,
+    under a lock, whether a rival has appeared since.
     """
 
-    def __init__(self, store: Store, test: str, bank_version: Row[Any], practice: bool) -> None:
+    def __init__(self, database: Database, test: str, practice: bool) -> None:
         newest = test_versions.c.version == _LAST.scalar_subquery()
-        in_use = _TAKEN.where(
-            sessions.c.state == State.ACTIVE if practice else sessions.c.started_at.is_not(None)
-        )
-        self._rivals = (
-            select(
-                *test_versions.c["id", "name", "bank_version_id"],
-                bank_versions.c.name.label("bank"),
-            )
-            .join(bank_versions)
+        in_use = _UNDER_WAY if practice else _TAKEN.where(sessions.c.started_at.is_not(None))
+        self._query = (
+            select(*test_versions.c["id", "name", "bank_version_id"])
             .where(~_PRACTICE if practice else _PRACTICE)
             .where((newest & (test_versions.c.name != test)) | in_use)
         )
-        rivals = store.database.rows(self._rivals)
-        self._compared = {rival.id for rival in rivals}
-        if practice and not any(store.bank(bank_version.id).column("prompt")):
-            remedy = "Give the bank questions, or leave `practice` out."
-            problem = Problem("Strangers cannot mark their own answers.", remedy, "design.practice")
-            raise InputError(problem)
-        if rivals and (problems := list(_overlaps(store, bank_version, rivals, practice))):
-            message = " ".join([Code.practice_conflict.meaning, problems[0].message])
-            raise Refusal(Code.practice_conflict, message, problems)
+        self.rivals = database.rows(self._query)
 
     def still_holds(self, connection: Connection) -> bool:
         lock_publishing(connection)
-        return self._compared.issuperset(connection.scalars(self._rivals))
+        return {rival.id for rival in self.rivals}.issuperset(connection.scalars(self._query))
+
+
+def check_separation(
+    database: Database, bank_version: Row[Any], rivals: Sequence[Row[Any]], practice: bool
+) -> None:
+    """Refuse a test that shares its bank or a question with a rival."""
+    if practice and not database.row(_prompts(bank_version).limit(1)):
+        remedy = "Give the bank questions, or leave `practice` out."
+        problem = Problem("Strangers cannot mark their own answers.", remedy, "design.practice")
+        raise InputError(problem)
+    if rivals and (problems := list(_overlaps(database, bank_version, rivals, practice))):
+        message = " ".join([Code.practice_conflict.meaning, problems[0].message])
+        raise Refusal(Code.practice_conflict, message, problems)
 
 
 def _overlaps(
-    store: Store, own: Row[Any], rivals: Sequence[Row[Any]], practice: bool
-) -> Iterable[Problem]:
-    questions, kind = _questions(store.bank(own.id)), "closed" if practice else "practice"
+    database: Database, own: Row[Any], rivals: Sequence[Row[Any]], practice: bool
+) -> Iterator[Problem]:
+    questions, kind = _questions(read_items(database, own)), "closed" if practice else "practice"
     for rival in {rival.bank_version_id: rival for rival in rivals}.values():
         user = f'The {kind} test "{rival.name}"'
-        if rival.bank == own.name:
+        (version,) = database.rows(select(bank_versions).filter_by(id=rival.bank_version_id))
+        if version.name == own.name:
             yield Problem(f"{user} uses this bank.", "Give each a bank of its own.", "bank")
             continue
-        theirs = _questions(store.bank(rival.bank_version_id))
+        # Banks seldom share a prompt, and prompts alone are much quicker to read.
+        prompts = (folded(prompt) for (prompt,) in database.rows(_prompts(version)))
+        if not questions or questions.keys().isdisjoint(prompts):
+            continue
+        theirs = _questions(read_items(database, version))
         for prompt in filter(theirs.__contains__, questions):
             for options, item in questions[prompt].items():
                 if twin := _twin(options, theirs[prompt]):
@@ -83,18 +89,22 @@ def _overlaps(
                     yield Problem(message, "Retire it from one of the two.", f'item "{item}"')
 
 
+def _prompts(version: Row[Any]) -> Select[Any]:
+    return items_of(version).with_only_columns(_PROMPT).where(_PROMPT.is_not(None))
+
+
 def _twin(options: tuple[str, ...], theirs: ByOptions) -> str | None:
     """A question that is typed is the same as any with its prompt."""
     return (theirs.get(options) or theirs.get(())) if options else next(iter(theirs.values()))
 
 
-def _questions(bank: Bank) -> dict[str, ByOptions]:
+def _questions(items: Iterable[Row[Any]]) -> dict[str, ByOptions]:
     """The ids of the questions that can be asked, by their words, whatever the options' order."""
-    columns = [bank.columns[name] for name in OPTIONS if name in bank.columns]
-    asked = ~bank.has_status(Status.RETIRED)  # A pilot asks even those with no measure.
     questions: dict[str, ByOptions] = {}
-    for row, (item, prompt) in enumerate(zip(bank.ids, bank.column("prompt"), strict=True)):
-        if prompt and asked[row]:
-            options = {folded(texts[row]) for texts in columns} - {"", folded(DONT_KNOW)}
-            questions.setdefault(folded(prompt), {})[tuple(sorted(options))] = item
+    for record in (item.record for item in items):
+        # A pilot asks even those with no measure.
+        if record.get("prompt") and record.get("status") != Status.RETIRED:
+            texts = {folded(record[name]) for name in record.keys() & OPTIONS}
+            options = tuple(sorted(texts - {"", folded(DONT_KNOW)}))
+            questions.setdefault(folded(record["prompt"]), {})[options] = record["id"]
     return questions

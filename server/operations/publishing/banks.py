@@ -4,7 +4,7 @@ import hashlib
 import json
 import secrets
 import time
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -22,22 +22,24 @@ from sqlalchemy import (
 
 from cat.bank import Bank, Image
 from cat.errors import Problem, refuse
-from itembank.formats.banks.bank_file import bank_from_records, bank_headers, bank_records
+from itembank.formats.banks.bank_file import bank_from_checked, bank_headers, bank_records
 from itembank.formats.tables.cells import quoted
 from itembank.questions.content import image_names
 from server.errors import Code, Refusal
 from server.limits import LONGEST_ITEM_ID
 from server.names import NAME, check_name
 from server.operations.audit import audit
-from server.operations.publishing.images import Digests, left_in_store, store_images
+from server.operations.publishing.images import Digests, StagedImage, left_in_store, store_images
 from server.operations.publishing.versions import Version, check_expected, newest
 from server.store.bulk import Bulk
 from server.store.database import Database
 from server.store.tables import bank_items, bank_versions, item_records
 
-ROWS_PER_WRITE = 1_000
+ROWS_PER_READ = 200
+ROWS_PER_WRITE = 250
+CHARACTERS_PER_WRITE = 2**19
 # A version that changes more rows than this begins a series of its own, in many short writes.
-MOST_ROWS_AT_ONCE = 5_000
+MOST_ROWS_AT_ONCE = 500
 # The `until` of an item that the newest version still holds.
 STILL_HELD = 2**31 - 1
 
@@ -97,6 +99,7 @@ def store_bank(
     bank: Bank,
     expected: Container[str] | None = None,
     key_id: int | None = None,
+    staged: Collection[StagedImage] = (),
 ) -> Version:
     """Make `bank` the newest version. Edits made on the server give way only to `expected`."""
     check_name(name)
@@ -119,7 +122,7 @@ def store_bank(
             )
         closed = [item for item, entry in held.items() if wanted.get(item) != entry]
         opened = {item: entry for item, entry in wanted.items() if held.get(item) != entry}
-        store_images(database, bank.images.values())
+        store_images(database, bank.images.values(), staged)
         store_records(database, {entry.digest: items[entry.place] for entry in opened.values()})
         change = Change(name, base, closed, opened, headers, edited=False)
         if version := add_bank_version(database, change, key_id):
@@ -129,19 +132,22 @@ def store_bank(
 def add_bank_version(database: Database, change: Change, key_id: int | None) -> Version | None:
     """The new version, or None if another has come after the change's base in the meantime."""
     base = change.base
+    size = (base.size if base else 0) + len(change.opened) - len(change.closed)
+    details = {"items": list(change.opened)} if change.edited else {"size": size}
     if base and len(change.closed) + len(change.opened) <= MOST_ROWS_AT_ONCE:
-        return database.write(partial(_add_version, change, base.series, key_id))
+        return database.write(partial(_add_version, change, base.series, size, details, key_id))
     held, closed = _entries(database, base) if base else {}, set(change.closed)
     kept = {item: entry for item, entry in held.items() if item not in closed}
     series = secrets.randbits(63)
     for part in _in_parts({**kept, **change.opened}):
         database.write(partial(_open, series, 0, part))
-    return database.write(partial(_add_version, change, series, key_id))
+    rest = change._replace(closed=(), opened={})
+    return database.write(partial(_add_version, rest, series, size, details, key_id))
 
 
 def store_records(database: Database, records: Mapping[str, Stored]) -> None:
     """A record is unseen until a version lists it."""
-    for part in _in_parts(records):
+    for part in _in_parts(records, lambda one: sum(map(len, one.record.values()))):
         database.write(partial(_add_records, part))
 
 
@@ -159,8 +165,23 @@ def find_bank(database: Database, name: str, version: int | None = None) -> Row[
 
 def load_bank(database: Database, bank_version_id: int) -> Bank:
     (version,) = database.rows(select(bank_versions).where(bank_versions.c.id == bank_version_id))
-    rows = database.rows(items_of(version).order_by(bank_items.c.place))
-    return bank_from_records([row.record for row in rows], _images_in(rows), checked=True)
+    digests: dict[str, Image] = {}
+
+    def records() -> Iterator[Cells]:
+        for row in read_items(database, version):
+            if row.images:
+                digests.update(left_in_store(row.images))
+            yield row.record
+
+    return bank_from_checked(records(), digests)
+
+
+def read_items(database: Database, version: Row[Any]) -> Iterator[Row[Any]]:
+    """The rows of `items_of` in order, by short reads that let other threads run in between."""
+    place, first = bank_items.c.place, bindparam("first", type_=bank_items.c.place.type)
+    query = items_of(version).where(place >= first, place < first + ROWS_PER_READ).order_by(place)
+    for start in range(0, version.size, ROWS_PER_READ):
+        yield from database.rows(query, first=start)
 
 
 def images_of(database: Database, version: Row[Any]) -> dict[str, Image]:
@@ -201,22 +222,35 @@ def _entries(database: Database, version: Row[Any]) -> dict[str, Entry]:
     return {item: Entry(place, digest) for item, place, digest in map(tuple, rows)}
 
 
-def _in_parts(rows: Mapping[str, T]) -> Iterator[dict[str, T]]:
+def _in_parts(
+    rows: Mapping[str, T], characters: Callable[[T], int] = lambda _: 0
+) -> Iterator[dict[str, T]]:
     """Short writes let answers through in between, and in order each touches few pages."""
-    keys = sorted(rows)
-    for first in range(0, len(keys), ROWS_PER_WRITE):
-        yield {key: rows[key] for key in keys[first : first + ROWS_PER_WRITE]}
+    part: dict[str, T] = {}
+    size = 0
+    for key in sorted(rows):
+        part[key] = rows[key]
+        size += characters(rows[key])
+        if len(part) == ROWS_PER_WRITE or size >= CHARACTERS_PER_WRITE:
+            yield part
+            part, size = {}, 0
+    if part:
+        yield part
 
 
 def _add_version(
-    change: Change, series: int, key_id: int | None, connection: Connection
+    change: Change,
+    series: int,
+    size: int,
+    details: Mapping[str, Any],
+    key_id: int | None,
+    connection: Connection,
 ) -> Version | None:
     name, base = change.name, change.base
     latest = connection.execute(newest(bank_versions, name)).first()
     if latest and (base is None or latest.id != base.id):
         return None
     number = base.version + 1 if base else 1
-    size = (base.size if base else 0) + len(change.opened) - len(change.closed)
     # This row comes first: of two that race for the number, its constraint stops one.
     row = insert(bank_versions).values(
         name=name,
@@ -233,10 +267,8 @@ def _add_version(
             connection.execute(_CLOSE, closed)
         if change.opened:
             _open(series, number, change.opened, connection)
-    if change.edited:
-        audit(connection, key_id, "bank.edit", name, version=number, items=list(change.opened))
-    else:
-        audit(connection, key_id, "bank.upload", name, version=number, size=size)
+    action = "bank.edit" if change.edited else "bank.upload"
+    audit(connection, key_id, action, name, version=number, **details)
     return Version(version_id, number, created=True)
 
 

@@ -1,6 +1,6 @@
 """Publishing a test: a design on one version of a bank."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,14 +10,17 @@ from cat.design import Design
 from cat.errors import InputError, Problem
 from itembank.reports.finding import Finding
 from server.errors import Code, Refusal
+from server.jobs.offload import offload
 from server.names import NAME, check_name
 from server.operations.answering.ledger import open_bands
 from server.operations.audit import audit
-from server.operations.delivery.practice import Separation
+from server.operations.delivery.practice import Separation, check_separation
 from server.operations.delivery.timekeeping import sweep
+from server.operations.publishing.banks import load_bank
 from server.operations.publishing.deliverable import check_deliverable
 from server.operations.publishing.versions import Version, add_version, newest
 from server.operations.store import Store
+from server.store.database import Database
 from server.store.tables import bank_versions, test_versions
 from simulations.checks.check import check
 
@@ -42,8 +45,6 @@ def publish_test(
     """Make this the test that new sessions get. A design that cannot run is refused."""
     check_name(name)
     chosen = _choose_bank_version(store, name, bank, bank_version)
-    check_deliverable(store.bank(chosen.id), design)
-    findings = () if design.pilot else check(store.bank(chosen.id), design, quick=True).findings
     content = {"bank_version_id": chosen.id, "design": design.to_dict()}
 
     def add(separation: Separation, connection: Connection) -> Version | None:
@@ -59,9 +60,27 @@ def publish_test(
     if design.practice:
         sweep(store)  # An abandoned session of a closed test no longer holds its bank.
     while True:
-        separation = Separation(store, name, chosen, design.practice)
+        separation = Separation(store.database, name, design.practice)
+        findings = offload(store.database, _review, chosen, design, separation.rivals)
         if version := store.database.write(partial(add, separation)):
             return Published(version, chosen.version, findings)
+
+
+def check_design(
+    database: Database, bank_version_id: int, design: Design, *, findings: bool
+) -> tuple[Finding, ...]:
+    """Refuse a design that cannot run, and perhaps give its `findings`. Call it by `offload`."""
+    bank = load_bank(database, bank_version_id)
+    check_deliverable(bank, design)
+    return check(bank, design, quick=True).findings if findings and not design.pilot else ()
+
+
+def _review(
+    database: Database, bank_version: Row[Any], design: Design, rivals: Sequence[Row[Any]]
+) -> tuple[Finding, ...]:
+    findings = check_design(database, bank_version.id, design, findings=True)
+    check_separation(database, bank_version, rivals, design.practice)
+    return findings
 
 
 def find_test(store: Store, name: str) -> Row[Any]:

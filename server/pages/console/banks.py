@@ -4,8 +4,6 @@ from pathlib import PurePath
 
 from flask import Response, request, url_for
 
-from itembank.formats.banks.bank_file import parse_bank
-from itembank.formats.notes import notes_to
 from server.api.access import Caller
 from server.api.administration.banks import (
     DiffQuery,
@@ -16,10 +14,13 @@ from server.api.administration.banks import (
 )
 from server.api.queries import PageQuery
 from server.errors import Code, Refusal
+from server.jobs.offload import offload
 from server.limits import LARGEST_BANK
 from server.operations.administration import items, listings
-from server.operations.publishing.banks import find_bank, store_bank
+from server.operations.publishing.banks import find_bank
+from server.operations.publishing.uploads import upload_bank, upload_images
 from server.operations.publishing.versions import Version
+from server.pages.console.filters import counted
 from server.pages.console.frame import Pages, done, listed, render, uploaded
 
 pages = Pages("banks")
@@ -42,6 +43,14 @@ def upload(caller: Caller) -> Response:
     data, filename = uploaded("file")
     name = request.form.get("name", "").strip() or "-".join(PurePath(filename).stem.split())
     return _store(caller, name, data, filename, None)
+
+
+@pages.post("/images", again=index, upload=LARGEST_BANK)
+def send_images(caller: Caller) -> Response:
+    name = request.form.get("bank", "").strip()
+    count = offload(caller.store.database, upload_images, name, *uploaded("pictures"))
+    notice = f"{counted(count, 'picture')} received for {name}. Send more, or upload its bank file."
+    return done(url_for(".index", bank=name), notice)
 
 
 @pages.get("/banks/<name>/versions")
@@ -72,11 +81,11 @@ pages.get("/banks/<name>/bank.zip")(export_whole_bank)
 def _store(
     caller: Caller, name: str, data: bytes, filename: str, expected: set[str] | None
 ) -> Response:
-    notes: list[str] = []
-    with notes_to(notes.append):
-        bank = parse_bank(data, filename)
+    database = caller.store.database
     try:
-        version = store_bank(caller.store.database, name, bank, expected, caller.key_id)
+        version, notes = offload(
+            database, upload_bank, name, data, filename, expected, caller.key_id
+        )
     except Refusal as refusal:
         raise Refusal(refusal.code, _CONFLICTS.get(refusal.code, refusal.message)) from None
     if notes:

@@ -7,6 +7,7 @@ from itembank.refreshing.proposal import MIN_ANSWERS
 from server.api.access import Caller
 from server.api.job_schemas import CalibrationSchema
 from server.api.jobs import get_job_report
+from server.jobs.offload import offload
 from server.jobs.records import find_job
 from server.jobs.submitting import submit_job
 from server.limits import LARGEST_PAGE, LARGEST_RESPONSE_FILE
@@ -39,7 +40,7 @@ def submit(caller: Caller) -> Response:
 @pages.get("/calibrations/<job_id>")
 def result(caller: Caller, job_id: str) -> Response:
     job = find_job(caller.store.database, job_id)
-    fit = read_calibration(caller.store.database, job)
+    fit = offload(caller.store.database, read_calibration, job)
     return render("calibration", job=job, fit=fit, items=sliced(fit["items"]))
 
 

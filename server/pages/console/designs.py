@@ -12,23 +12,24 @@ from cat.chance import checked_seed
 from cat.design import Design
 from cat.errors import InputError, Problem
 from server.api.access import Caller
+from server.api.images import svg_response
 from server.api.queries import number, text
 from server.errors import Code, Refusal
 from server.jobs import records
+from server.jobs.offload import offload
 from server.jobs.submitting import submit_job
 from server.limits import LARGEST_PAGE
 from server.names import check_name
 from server.operations.administration.listings import list_banks, list_test_versions
 from server.operations.paging import Paging
 from server.operations.publishing.banks import find_bank
-from server.operations.publishing.deliverable import check_deliverable
-from server.operations.publishing.tests import publish_test
+from server.operations.publishing.tests import check_design, publish_test
 from server.pages.console.design_form import FIELDS, GROUPS, USUAL, design_of, form_of
 from server.pages.console.filters import counted
 from server.pages.console.frame import Pages, done, filled, render
 from server.pages.console.tests import newest_version
 from server.running.services import current_services
-from simulations.checks.check import check
+from server.store.database import Database
 from simulations.simulate.simulate import DEFAULT_EXAMINEES
 from simulations.simulate.tables import band_name
 
@@ -83,7 +84,7 @@ def submit(caller: Caller) -> Response:
         return _publish(caller, draft, chosen)
     _expected(caller, draft)
     bank = find_bank(caller.store.database, draft["bank"], draft["bank_version"])
-    check_deliverable(caller.store.bank(bank.id), chosen)
+    offload(caller.store.database, check_design, bank.id, chosen, findings=False)
     if chosen.pilot:
         message = "A pilot scores nobody, so there is nothing to simulate."
         raise InputError(Problem(message, "Publish it without a preview.", "pilot"))
@@ -103,22 +104,28 @@ def preview(caller: Caller, job_id: str) -> Response:
     if job.state != records.State.DONE:
         return render("preview", job=job, summary=None)
     bank = find_bank(caller.store.database, job.request["bank"], job.request["bank_version"])
-    found = check(caller.store.bank(bank.id), Design.from_dict(job.request["design"]), quick=True)
-    summary = _file(caller, job, records.RESULT)
-    return render("preview", job=job, summary=summary, findings=found.findings, band_name=band_name)
+    tried = Design.from_dict(job.request["design"])
+    findings = offload(caller.store.database, check_design, bank.id, tried, findings=True)
+    summary = _file(caller.store.database, job, records.RESULT)
+    return render("preview", job=job, summary=summary, findings=findings, band_name=band_name)
 
 
 @pages.get("/previews/<job_id>/<any(length, precision, exposure):picture>.svg")
 def preview_picture(caller: Caller, job_id: str, picture: str) -> Response:
+    job = _simulation(caller, job_id)
+    return svg_response(offload(caller.store.database, _draw_preview, job, picture))
+
+
+def _draw_preview(database: Database, job: Row[Any], picture: str) -> bytes:
+    from itembank.reports.page import svg
     from server.pages.console import pictures
 
-    job = _simulation(caller, job_id)
-    summary = _file(caller, job, records.RESULT)
+    summary = _file(database, job, records.RESULT)
     if picture == "exposure":
-        shares = _file(caller, job, records.EXPOSURE)["shares"]
-        return pictures.image(lambda: pictures.exposure_picture(summary, shares))
+        shares = _file(database, job, records.EXPOSURE)["shares"]
+        return svg(pictures.exposure_picture(summary, shares))
     draw = pictures.length_picture if picture == "length" else pictures.precision_picture
-    return pictures.image(lambda: draw(summary))
+    return svg(draw(summary))
 
 
 @pages.post("/previews/<job_id>", again=preview)
@@ -173,5 +180,5 @@ def _simulation(caller: Caller, job_id: str) -> Row[Any]:
     return job
 
 
-def _file(caller: Caller, job: Row[Any], name: str) -> Any:
-    return json.loads(records.read_result(caller.store.database, job, name))
+def _file(database: Database, job: Row[Any], name: str) -> Any:
+    return json.loads(records.read_result(database, job, name))

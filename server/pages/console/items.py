@@ -16,6 +16,7 @@ from server.api.administration.banks import BankItemSchema, ItemEditSchema, Item
 from server.api.bodies import load
 from server.api.images import image_response
 from server.api.queries import Query, number, text
+from server.jobs.offload import offload
 from server.operations.administration.edits import Edit, edit_bank
 from server.operations.administration.items import list_items
 from server.operations.administration.revisions import revise_item, stored_item
@@ -96,7 +97,8 @@ def blank(caller: Caller, name: str) -> Response:
 def add(caller: Caller, name: str) -> Response:
     cells = load(BankItemSchema(), _typed())
     new = Edit(cells["id"], cells, new=True)
-    return saved(name, edit_bank(caller.store.database, name, [new], None, caller.key_id), new.item)
+    version = offload(caller.store.database, edit_bank, name, [new], None, caller.key_id)
+    return saved(name, version, new.item)
 
 
 def _item_query() -> Any:
@@ -111,7 +113,8 @@ def _typed() -> dict[str, str]:
 
 def _revise(caller: Caller, name: str, cells: Cells) -> Response:
     database, item, versions = caller.store.database, _item_query()["id"], filled(Revision())
-    return saved(name, revise_item(database, name, item, cells, caller.key_id, **versions), item)
+    version = offload(database, revise_item, name, item, cells, caller.key_id, **versions)
+    return saved(name, version, item)
 
 
 def _editor(bank: Row[Any], record: Cells) -> Response:

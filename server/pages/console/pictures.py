@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from itembank.reports.figures.canvas import BLUE, GREY, MEASURE, PALE, RED, SMALL, canvas, legend
 from itembank.reports.figures.key_map import pattern_map
 from itembank.reports.page import svg
+from server.api.images import svg_response
 from server.operations.administration.history import History
 
 # A band with fewer simulated people has figures that are mostly chance.
@@ -25,10 +26,7 @@ _DRAWING = threading.Lock()
 
 def image(draw: Callable[[], Figure]) -> Response:
     with _DRAWING:
-        response = Response(svg(draw()), mimetype="image/svg+xml")
-    # The drawing styles itself inline, which a page's policy would forbid were it opened alone.
-    response.headers["Content-Security-Policy"] = "default-src 'none'; style-src 'unsafe-inline'"
-    return response
+        return svg_response(svg(draw()))
 
 
 def length_picture(summary: Mapping[str, Any]) -> Figure:

@@ -6,7 +6,13 @@ from cat.errors import InputError, Problem
 from server.api.access import Caller
 from server.api.job_schemas import RefreshSchema
 from server.api.queries import number
-from server.operations.calibrating.proposals import accept_proposal, read_proposal, submit_refresh
+from server.jobs.offload import offload
+from server.operations.calibrating.proposals import (
+    accept_proposal,
+    find_refresh,
+    read_proposal,
+    submit_refresh,
+)
 from server.operations.publishing.tests import find_test
 from server.pages.console import calibration
 from server.pages.console.frame import Pages, done, filled, render, sliced
@@ -26,7 +32,8 @@ def submit(caller: Caller) -> Response:
 
 @pages.get("/proposals/<job_id>")
 def proposal(caller: Caller, job_id: str) -> Response:
-    found, verdict = read_proposal(caller.store, job_id), request.args.get("verdict")
+    database, verdict = caller.store.database, request.args.get("verdict")
+    found = offload(database, read_proposal, find_refresh(database, job_id))
     kept = [item for item in found["items"] if not item["diff"]]
     return render(
         "proposal",

@@ -16,6 +16,7 @@ ALLOWED = {
     "GET /api/v1/banks": ADMIN,
     "GET /api/v1/banks/<name>": ADMIN,
     "PUT /api/v1/banks/<name>": ADMIN,
+    "POST /api/v1/banks/<name>/images": ADMIN,
     "GET /api/v1/banks/<name>/versions": ADMIN,
     "GET /api/v1/banks/<name>/bank.csv": ADMIN,
     "GET /api/v1/banks/<name>/bank.zip": ADMIN,

@@ -106,7 +106,7 @@ def test_an_unfit_zip_is_refused(monkeypatch):
     assert "letter cases" in refusal({"b.csv": table("![A](ab)"), "Ab": RED, "aB": RED})
     assert "damaged" in refusal(zipped({"b.csv": table()})[:-30])
     monkeypatch.setattr(archive, "MOST_UNPACKED", 1000)
-    assert "1,000 bytes unpacked" in refusal({"b.csv": table(), "big": bytes(1000)})
+    assert "1,000 bytes unpacked" in refusal({"b.csv": table(), "big": bytes(2000)})
     monkeypatch.setattr(archive, "MOST_FILES", 2)
     assert "2 files" in refusal(dict.fromkeys("abc", ""))
 

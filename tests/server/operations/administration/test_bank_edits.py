@@ -10,6 +10,7 @@ from cat.errors import InputError
 from itembank.formats.banks.bank_file import bank_records, parse_bank
 from server.client.api import Client
 from server.client.upload import publish_file
+from server.operations.administration.edits import Edit, edit_bank
 from server.operations.publishing import banks
 from server.store.tables import bank_items, item_records
 from tests.server.support import QUIZ, another_worker, bank_text, every, refusal, rows
@@ -191,11 +192,12 @@ def test_a_large_change_is_written_in_parts_and_seen_whole(api, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(api.database, "write", watched)
         header, _, *rest = QUIZ.replace("**20**", "twenty").splitlines()
-        assert api.upload("quiz", "\n".join([header, *rest])).json["version"] == 2
+        bank = parse_bank("\n".join([header, *rest]).encode(), "quiz")
+        assert banks.store_bank(api.database, "quiz", bank).number == 2
     assert all(items == first for items, _ in seen)
     assert sorted({rows for _, rows in seen}) == [21, 25, 29, 33, 37, 41]
-    many = [{"id": f"secret-{k}", "key": "A"} for k in range(1, 6)]
-    assert api("PATCH", "banks/quiz/items", {"edit": many}).json["version"] == 3
+    many = [Edit(f"secret-{k}", {"key": "A"}) for k in range(1, 6)]
+    assert edit_bank(api.database, "quiz", many, None, None).number == 3
     assert api("PATCH", "banks/quiz/items/secret-9", {"key": "A"}).json["version"] == 4
 
     assert every(api, "banks/quiz/items?version=1") == first
