@@ -1,7 +1,6 @@
 """How Python functions become machine code: the compiler options and the cache, set once.
 
-Kernels never allocate. Python hands them their arrays, which spares them the reference counting
-that would otherwise take most of their time.
+Kernels never allocate. Python hands them their arrays.
 """
 
 import hashlib
@@ -18,18 +17,26 @@ import numba
 import platformdirs
 from numba.core import event
 
-from cat.native.fragments import FragmentCompiler
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-OPTIONS = {
-    "_nrt": False,
+# On these releases of Numba, shortcuts through its internals make compiling several times faster.
+# Any other gets the documented API alone. To add a release, list it here and run the tests on it.
+TESTED_RELEASES = ("0.68.",)
+SHORTCUTS = numba.__version__.startswith(TESTED_RELEASES)
+
+OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     # Not fastmath=True, which assumes that no value is NaN or infinite.
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
-    "no_cfunc_wrapper": True,
 }
-_FOR_KERNELS_ONLY = {"no_cpython_wrapper": True, "pipeline_class": FragmentCompiler}
+_CALLEE_OPTIONS: dict[str, Any] = {}
+if SHORTCUTS:
+    from cat.native import shortcuts
+
+    OPTIONS |= shortcuts.OPTIONS
+    _CALLEE_OPTIONS |= shortcuts.CALLEE_OPTIONS
+
+_dispatchers: set[Any] = set()
 
 
 def kernel(function: Function, *, nogil: bool = True) -> Function:
@@ -48,29 +55,24 @@ def brief_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a small function into each kernel that calls it. Python cannot call it."""
-    return _compiled(function, forceinline=True, **_FOR_KERNELS_ONLY)
+    """Compile a small function into each kernel that calls it. Python must not call it."""
+    return _compiled(function, forceinline=True, **_CALLEE_OPTIONS)
 
 
 def routine(function: Function) -> Function:
-    """Compile a larger or rarer function for kernels to call. Python cannot call it."""
-    return _compiled(function, forceinline=False, **_FOR_KERNELS_ONLY)
+    """Compile a larger or rarer function for kernels to call. Python must not call it."""
+    return _compiled(function, forceinline=False, **_CALLEE_OPTIONS)
 
 
 def _compiled(function: Function, *, forceinline: bool, **options: Any) -> Function:
-    """Left alone, a callee would inherit `forceinline` from its caller, and would be compiled
-    again for each constant and each width of integer that it is passed."""
+    """Left alone, a callee would inherit `forceinline` from its caller."""
     if numba.config.DISABLE_JIT:
         return function
     dispatcher = numba.njit(function, forceinline=forceinline, **options, **OPTIONS)
-    resolve = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda kinds, named: resolve(tuple(map(_widest, kinds)), named)
+    if SHORTCUTS:
+        shortcuts.widen_arguments(dispatcher)
+    _dispatchers.add(dispatcher)
     return cast(Function, dispatcher)
-
-
-def _widest(kind: Any) -> Any:
-    kind = numba.types.unliteral(kind)
-    return numba.int64 if kind in numba.types.signed_domain else kind
 
 
 @cache
@@ -88,6 +90,7 @@ def _cache_folder(package: str) -> str:
             if __name__.encode() in (text := path.read_bytes()):
                 sources[path] = text
     digest = hashlib.sha256(b"\0".join(sources[path] for path in sorted(sources)))
+    digest.update(numba.__version__.encode())
     root = os.environ.get("RASCHCAT_CACHE_DIR") or platformdirs.user_cache_dir("raschcat")
     folder = Path(root, "kernels", digest.hexdigest()[:16])
     with suppress(OSError):
@@ -101,10 +104,11 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     said = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self.said and compiling.data["dispatcher"].targetoptions.items() >= OPTIONS.items():
+        if not self.said and compiling.data["dispatcher"] in _dispatchers:
             self.said = True
             logging.getLogger("raschcat").warning(
-                "Compiling raschcat for this computer. It takes up to half a minute, and only once."
+                "Compiling raschcat for this computer. It takes %s, and only once.",
+                "up to half a minute" if SHORTCUTS else "a minute or two",
             )
 
     def on_end(self, compiled: Any) -> None:

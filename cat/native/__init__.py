@@ -1,1 +1,1 @@
-"""The two parts that build on Numba's internals: cheap calls, and a shorter compilation."""
+"""What extends Numba: structs for cheap calls, and optional shortcuts that speed compiling."""

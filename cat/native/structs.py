@@ -8,15 +8,16 @@ length and no bounds check. With NUMBA_DISABLE_JIT=1 the same code runs on the a
 
 import ctypes
 import inspect
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils, imputils
-from numba.core.typing.templates import AttributeTemplate
 
 from cat.arrays import DTYPES
+from cat.compiled import OPTIONS, SHORTCUTS
 
 # Keeps a struct off the cache lines of its neighbours, which another thread may be writing.
 _MARGIN = ctypes.c_char * 128
@@ -103,6 +104,9 @@ def struct(cls: AnyStruct) -> AnyStruct:
     offsets = [getattr(cls, name).offset for name, _ in layout]
     members = dict(zip(kinds, zip(offsets, kinds.values(), strict=True), strict=True))
     cls._numba_type_ = _StructType(f"{cls.__module__}.{cls.__name__}", members)
+    if not SHORTCUTS:
+        for name in members:
+            _overload_getter(name)
     return cls
 
 
@@ -112,29 +116,44 @@ class _StructType(types.Type):  # type: ignore[misc]
         super().__init__(name)
 
 
-class _Attributes(AttributeTemplate):  # type: ignore[misc]
-    key = _StructType
-
-    def generic_resolve(self, owner: _StructType, name: str) -> Any:
-        return owner.members[name][1] if name in owner.members else None
-
-
-def _place(context: Any, builder: Any, owner: _StructType, address: Any, name: str) -> Any:
+def _field(context: Any, builder: Any, owner: _StructType, address: Any, name: str) -> Any:
+    """A pointer to a field. In memory, a flag is a byte."""
     offset, kind = owner.members[name]
-    start = builder.gep(address, [cgutils.intp_t(offset)], inbounds=True)
-    return builder.bitcast(start, context.get_data_type(kind).as_pointer())
+    stored = ir.IntType(8) if kind == types.boolean else context.get_value_type(kind)
+    start = builder.gep(address, [ir.IntType(64)(offset)], inbounds=True)
+    return builder.bitcast(start, stored.as_pointer())
 
 
 def _load(context: Any, builder: Any, owner: _StructType, address: Any, name: str) -> Any:
-    place = _place(context, builder, owner, address, name)
-    return context.unpack_value(builder, owner.members[name][1], place)
+    value = builder.load(_field(context, builder, owner, address, name))
+    return builder.trunc(value, ir.IntType(1)) if owner.members[name][1] == types.boolean else value
 
 
 def _store(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     owner, given = signature.args
     kind = owner.members[name][1]
     value = context.cast(builder, args[1], given, kind)
-    context.pack_value(builder, kind, value, _place(context, builder, owner, args[0], name))
+    if kind == types.boolean:
+        value = builder.zext(value, ir.IntType(8))
+    builder.store(value, _field(context, builder, owner, args[0], name))
+
+
+@cache
+def _overload_getter(name: str) -> None:
+    """Let kernels read the field of this name, in whichever structs have one."""
+
+    def typed_load(typing_context: Any, owner: _StructType) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return _load(context, builder, owner, args[0], name)
+
+        return owner.members[name][1](owner), generate
+
+    def getter(owner: _StructType) -> Any:
+        return (lambda owner: load(owner)) if name in owner.members else None
+
+    load = extending.intrinsic(typed_load)
+    options = OPTIONS | {"forceinline": True}
+    extending.overload_attribute(_StructType, name, strict=False, jit_options=options)(getter)
 
 
 def _unbox(owner: _StructType, value: Any, call: Any) -> Any:
@@ -146,7 +165,9 @@ def _unbox(owner: _StructType, value: Any, call: Any) -> Any:
 
 extending.typeof_impl.register(Struct)(lambda value, _: value._numba_type_)
 extending.register_model(_StructType)(extending.models.OpaqueModel)
-extending.infer_getattr(_Attributes)
 extending.unbox(_StructType)(_unbox)
-imputils.lower_getattr_generic(_StructType)(_load)
-imputils.lower_setattr_generic(_StructType)(_store)
+extending.lower_setattr_generic(_StructType)(_store)
+if SHORTCUTS:
+    from cat.native import shortcuts
+
+    shortcuts.register_getters(_StructType, _load)

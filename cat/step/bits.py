@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
-from numba.extending import overload
+from llvmlite import ir
+from numba import extending, types
 
 from cat.arrays import Flags, Ints, Words
 from cat.compiled import OPTIONS, inline
@@ -137,9 +137,19 @@ def _highest(word: np.uint64) -> int:
     return int(word).bit_length() - 1
 
 
-def _compile_as(function: Any, instruction: Any) -> None:
-    overload(function, jit_options=OPTIONS, strict=False)(lambda word: instruction)
+def _zeros_counter(instruction: str) -> Any:
+    """LLVM's count of a word's zeros, from one end, as a function for compiled code."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(args[0], ir.IntType(1)(False))
+
+    return extending.intrinsic(lambda _, word: (types.int64(types.uint64), generate))
 
 
-_compile_as(_lowest, lambda word: np.int64(trailing_zeros(word)))
-_compile_as(_highest, lambda word: 63 - np.int64(leading_zeros(word)))
+def _compile_as(function: Any, implementation: Any) -> None:
+    extending.overload(function, jit_options=OPTIONS, strict=False)(lambda word: implementation)
+
+
+_trailing_zeros, _leading_zeros = _zeros_counter("cttz"), _zeros_counter("ctlz")
+_compile_as(_lowest, lambda word: _trailing_zeros(word))
+_compile_as(_highest, lambda word: 63 - _leading_zeros(word))

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from tests.cat.helpers import python
 
@@ -45,7 +46,19 @@ print(json.dumps(results))
 """
 
 
-def test_the_kernels_stay_within_their_arrays_when_run_uncompiled():
+@pytest.fixture(scope="module")
+def compiled():
+    return python(EVERY_PATH)[0]
+
+
+def test_the_kernels_stay_within_their_arrays_when_run_uncompiled(compiled):
     checked, _ = python(EVERY_PATH, NUMBA_DISABLE_JIT="1")
-    compiled, _ = python(EVERY_PATH)
     np.testing.assert_allclose(checked, compiled, atol=1e-8)
+
+
+@pytest.mark.slow
+def test_an_untested_release_of_numba_gets_no_shortcuts_and_gives_the_same_numbers(compiled):
+    before = "import numba, sys; numba.__version__ = '99.0.0'"
+    after = "assert 'cat.native.shortcuts' not in sys.modules"
+    plain, _ = python(before + EVERY_PATH + after)
+    np.testing.assert_allclose(plain, compiled, atol=1e-8)
