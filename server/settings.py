@@ -64,7 +64,11 @@ class Settings:
                 "Use ASCII letters, digits and punctuation, with no spaces.",
                 "RASCHCAT_ADMIN_KEY",
             )
-        if self.redis_url and not _is_redis_url(self.redis_url):
+        if re.match(r"[\w+-]*(sentinel|cluster)[\w+-]*://", self.redis_url, re.IGNORECASE):
+            remedy = "Give the redis:// URL of one server. Examinees go on while it is away."
+            message = "Redis Sentinel and Redis Cluster are not supported."
+            yield Problem(message, remedy, "RASCHCAT_REDIS_URL")
+        elif self.redis_url and not _is_redis_url(self.redis_url):
             remedy = "Give one such as redis://:password@host:6379/0, its password percent-encoded."
             yield Problem("This is not a Redis URL.", remedy, "RASCHCAT_REDIS_URL")
         if self.log_level not in LOG_LEVELS:

@@ -6,6 +6,7 @@ and an address that is over a limit there is then refused here too.
 
 import ipaddress
 import math
+import re
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -78,7 +79,7 @@ def client_address(peer: str, forwarded_for: str, proxies: Sequence[Network]) ->
     found = "unknown"
     for hop in [peer, *reversed(forwarded_for.split(","))]:
         try:
-            address = ipaddress.ip_address(hop.strip())
+            address = ipaddress.ip_address(_without_port(hop.strip()))
         except ValueError:
             break
         address = getattr(address, "ipv4_mapped", None) or address
@@ -86,6 +87,12 @@ def client_address(peer: str, forwarded_for: str, proxies: Sequence[Network]) ->
         if not any(address in proxy for proxy in proxies):
             break
     return found
+
+
+def _without_port(hop: str) -> str:
+    """Some proxies write 192.0.2.7:4711 or [2001:db8::7]:4711."""
+    found = re.fullmatch(r"([\d.]+):\d+|\[(.*)\](?::\d+)?", hop)
+    return (found[1] or found[2]) if found else hop
 
 
 def _household(address: int) -> ipaddress.IPv6Network:

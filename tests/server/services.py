@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL and Redis servers on loopback, for tests and benchmarks."""
+"""Throwaway PostgreSQL, PgBouncer, Redis and Caddy on loopback, for tests and benchmarks."""
 
 import itertools
 import os
@@ -9,7 +9,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -28,8 +28,9 @@ def free_port():
 
 
 def program(name):
-    """Debian keeps PostgreSQL's programs off the path."""
-    found = shutil.which(name) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default="")
+    """Debian keeps PostgreSQL's programs, and PgBouncer, off a user's path."""
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    found = found or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default="")
     if not found:
         raise NotInstalled(f"{name} is not installed")
     return str(found)
@@ -68,7 +69,7 @@ class Service:
                     self.process = subprocess.Popen(
                         self._command(), user=self.user, cwd=self.folder, stdout=log, stderr=log
                     )
-                with suppress(psycopg.OperationalError, redis.ConnectionError):
+                with suppress(psycopg.OperationalError, redis.ConnectionError, ConnectionError):
                     return self._ping()
                 time.sleep(0.05)
             log.seek(0)
@@ -131,6 +132,56 @@ class Postgres(Service):
         self.execute("SELECT 1")
 
 
+class PgBouncer(Service):
+    """A pooler in front of `postgres`, which hands each transaction the next of its backends."""
+
+    user = Postgres.user
+
+    def __init__(self, postgres, mode="transaction", backends=4):
+        super().__init__()
+        self._postgres, self._mode, self._backends = postgres, mode, backends
+
+    def url_of(self, direct_url):
+        return direct_url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    def _prepare(self):
+        (self.folder / "users").write_text(f'"raschcat" "{self._postgres.password}"\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\n"
+            "unix_socket_dir =\nauth_type = md5\nauth_file = users\nserver_round_robin = 1\n"
+            f"pool_mode = {self._mode}\ndefault_pool_size = {self._backends}\n"
+        )
+        if self.user:
+            shutil.chown(self.folder, self.user)
+
+    def _command(self):
+        return [program("pgbouncer"), "pgbouncer.ini"]
+
+    def _ping(self):
+        socket.create_connection(("127.0.0.1", self.port)).close()
+
+
+class Caddy(Service):
+    """Serves a Caddyfile's one site over plain HTTP, with no admin port and no certificates."""
+
+    def __init__(self, caddyfile):
+        super().__init__()
+        self._caddyfile, self.url = caddyfile, f"http://127.0.0.1:{self.port}"
+
+    def _prepare(self):
+        options = "{\n admin off\n auto_https off\n}\n"
+        site = self._caddyfile.replace("{$DOMAIN} {", f"{self.url} {{\n bind 127.0.0.1")
+        (self.folder / "Caddyfile").write_text(options + site)
+
+    def _command(self):
+        homes = [f"{name}={self.folder}" for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME")]
+        return ["env", *homes, program("caddy"), "run", "--config", "Caddyfile"]
+
+    def _ping(self):
+        socket.create_connection(("127.0.0.1", self.port)).close()
+
+
 class Redis(Service):
     """It saves nothing, so `stop` loses all that it held."""
 
@@ -145,3 +196,15 @@ class Redis(Service):
     def _ping(self):
         with redis.Redis.from_url(self.url, retry=None) as client:
             client.ping()
+
+
+@contextmanager
+def required(service):
+    """Run a service. Without its program, the test is skipped, or in CI fails."""
+    import pytest
+
+    try:
+        with service:
+            yield service
+    except NotInstalled as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))

@@ -2,6 +2,8 @@
 
 import json
 import re
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -9,9 +11,12 @@ import yaml
 
 from raschcat.cli import main
 from server import limits
+from server.client.api import Client
 from server.running import rates
 from server.running.folder import DataFolder
 from server.settings import Settings
+from tests.server.running.support import eventually
+from tests.server.services import Caddy, free_port, required
 
 ROOT = Path(__file__).parents[3]
 DEPLOY = ROOT / "config" / "deploy"
@@ -42,6 +47,41 @@ def test_no_secret_has_a_fallback_and_only_the_proxy_is_open():
     assert {rule[:2] for _, rule in re.findall(VARIABLE, COMPOSE)} == {":?"}
     assert [name for name, service in SERVICES.items() if "ports" in service] == ["proxy"]
     assert re.findall(r"(\w+):8000", (DEPLOY / "Caddyfile").read_text()) == ["server1", "server2"]
+
+
+def test_caddy_passes_on_an_outage_and_no_forged_address_and_stands_in_for_a_dead_server():
+    seen = []
+
+    class WithoutItsDatabase(BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append((self.path, self.headers))
+            self.send_response(200 if self.path == "/healthz" else 503)
+            self.send_header("Retry-After", "7")
+            self.end_headers()
+            self.wfile.write(b'{"code": "its own"}')
+
+    with HTTPServer(("127.0.0.1", 0), WithoutItsDatabase) as upstream:
+        threading.Thread(target=upstream.serve_forever, args=[0.01], daemon=True).start()
+        upstreams = f"127.0.0.1:{upstream.server_port} 127.0.0.1:{free_port()}"
+        caddyfile = (DEPLOY / "Caddyfile").read_text()
+        caddyfile = caddyfile.replace("server1:8000 server2:8000", upstreams)
+        with required(Caddy(re.sub(r"\b[25]s\b", "300ms", caddyfile))) as caddy:
+            eventually(lambda: len(seen) >= 2)  # A health check has had its effect.
+            forged = dict.fromkeys(["X_Forwarded_For", "X-Forwarded_For", "X-Forwarded-For"], "6")
+            outage = Client(caddy.url).request("GET", "/api/v1/tests", headers=forged)
+            upstream.shutdown()
+            upstream.server_close()
+            dead = Client(caddy.url).request("GET", "/api/v1/tests")
+    assert [
+        (one.status, one.json()["code"], one.headers["Retry-After"]) for one in (outage, dead)
+    ] == [
+        (503, "its own", "7"),
+        (503, "unavailable", "1"),
+    ]
+    headers = dict(seen)["/api/v1/tests"]
+    assert [
+        each for each in headers.items() if "forwarded-for" in each[0].lower().replace("_", "-")
+    ] == [("X-Forwarded-For", "127.0.0.1")]
 
 
 def test_the_image_has_a_real_command_and_every_package():

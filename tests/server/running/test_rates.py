@@ -90,6 +90,10 @@ def test_no_request_of_an_examinee_calls_redis_and_a_hanging_one_is_given_up(tmp
         ("10.0.0.1", "203.0.113.9, 198.51.100.1, 10.0.0.2", "198.51.100.1"),
         ("::ffff:10.0.0.1", "198.51.100.1", "198.51.100.1"),
         ("10.0.0.1", "nonsense", "10.0.0.1"),
+        ("10.0.0.1", "198.51.100.1:4711, 10.0.0.2:80", "198.51.100.1"),
+        ("10.0.0.1", "[2001:db8::7]:4711", "2001:db8::/64"),
+        ("10.0.0.1", "[2001:db8::7]", "2001:db8::/64"),
+        ("10.0.0.1", "[]:1", "10.0.0.1"),
         ("2001:db8::1:2", "", "2001:db8::/64"),
     ],
 )
@@ -106,3 +110,10 @@ def test_nothing_that_a_client_writes_changes_its_address(written):
 def test_a_bad_setting_is_named(tmp_path, name):
     with pytest.raises(InputError, match=f"RASCHCAT_{name}"):
         Settings.from_environment(DataFolder.at(tmp_path), {f"RASCHCAT_{name}": "localhost:1"})
+
+
+@pytest.mark.parametrize("scheme", ["sentinel", "redis+sentinel", "redis-sentinel"])
+def test_sentinel_is_refused_by_name(tmp_path, scheme):
+    variables = {"RASCHCAT_REDIS_URL": f"{scheme}://127.0.0.1:26379/primary"}
+    with pytest.raises(InputError, match="Sentinel and Redis Cluster are not supported"):
+        Settings.from_environment(DataFolder.at(tmp_path), variables)
