@@ -10,9 +10,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from enum import StrEnum
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Executable, Row, delete, func, insert, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Insert,
+    Row,
+    and_,
+    delete,
+    func,
+    insert,
+    select,
+)
 
 from cat.errors import Problem
 from server.errors import Code, Refusal
@@ -57,9 +69,13 @@ def add_job(
     if count_jobs(database)[State.QUEUED] >= MOST_QUEUED_JOBS:
         raise Refusal(Code.too_many_jobs)
     job_id = secrets.token_hex(12)
-    _save_file(database, job_id, RESPONSES, upload)
+    # Small writes let answers through in between.
+    parts = sum(_change(database, part) for part in parts_of(job_id, RESPONSES, upload))
 
     def add(connection: Connection) -> None:
+        stored = select(job_files.c.part).filter_by(job=job_id).with_for_update()
+        if len(connection.scalars(stored).all()) < parts:
+            raise Refusal(Code.unavailable, "An erasure took part of this upload. Send it again.")
         job = {"id": job_id, "kind": kind, "request": request, "state": State.QUEUED}
         connection.execute(insert(jobs).values(progress=0.0, created_at=time.time(), **job))
         audit(connection, key_id, "job.submit", job_id, kind=kind)
@@ -95,10 +111,29 @@ def delete_job(database: Database, key_id: int | None, job_id: str) -> None:
 
     def remove(connection: Connection) -> None:
         if connection.execute(delete(jobs).where(jobs.c.id == job_id)).rowcount:
-            connection.execute(delete(job_files).where(job_files.c.job == job_id))
             audit(connection, key_id, "job.delete", job_id)
 
     database.write(remove)
+    delete_files(database, job_id)
+
+
+def fail_job(database: Database, job_id: str, failure: Failure) -> None:
+    """End a job that has not ended. Its runner, if it has one, loses its claim and stops."""
+    waiting = jobs.update().filter_by(id=job_id, finished_at=None)
+    failed = {"state": State.FAILED, "error": failure.to_dict(), "finished_at": time.time()}
+    _change(database, waiting.values(failed))
+
+
+def delete_files(database: Database, job_id: str, name: str | None = None) -> None:
+    """Delete one of a job's files, or all of them."""
+    _delete_parts(database, and_(job_files.c.job == job_id, *matching((job_files.c.name, name))))
+
+
+def parts_of(job_id: str, name: str, data: bytes) -> Iterator[Insert]:
+    """The statements that store a file."""
+    for part, first in enumerate(range(0, len(data), BYTES_PER_WRITE)):
+        piece = {"part": part, "data": data[first : first + BYTES_PER_WRITE]}
+        yield insert(job_files).values(job=job_id, name=name, at=time.time(), **piece)
 
 
 def read_file(database: Database, job_id: str, name: str) -> Iterator[bytes]:
@@ -137,10 +172,17 @@ class Claim(NamedTuple):
             self._set(state=State.FAILED, error=outcome.to_dict(), finished_at=time.time())
         elif self.beat(1.0):
             for name, data in outcome.items():
-                _change(self.database, delete(job_files).filter_by(job=self.job, name=name))
-                _save_file(self.database, self.job, name, data)
+                stale = delete(job_files).filter_by(job=self.job, name=name)
+                for statement in chain([stale], parts_of(self.job, name, data)):
+                    self.database.write(partial(self._run_if_held, statement))
             self._set(state=State.DONE, finished_at=time.time())
         clear_away(self.database)
+
+    def _run_if_held(self, statement: Executable, connection: Connection) -> None:
+        """An erasure can take the claim away, and what the job had read must then not be stored."""
+        held = select(jobs.c.id).filter_by(id=self.job, claim=self.token, state=State.RUNNING)
+        if connection.scalar(held.with_for_update()):
+            connection.execute(statement)
 
     def _set(self, **values: Any) -> bool:
         held = jobs.update().filter_by(id=self.job, claim=self.token, state=State.RUNNING)
@@ -171,21 +213,18 @@ def clear_away(database: Database) -> None:
     """Delete old jobs, the uploads of those that have ended, and files that have no job."""
     now, files = time.time(), job_files.c
     ended = select(jobs.c.id).where(jobs.c.finished_at.is_not(None))
-    unwanted = [
-        (jobs, jobs.c.finished_at < now - DAYS_KEPT * 86_400),
-        (job_files, (files.name == RESPONSES) & files.job.in_(ended)),
-        (job_files, files.job.not_in(select(jobs.c.id)) & (files.at < now - SECONDS_TO_UPLOAD)),
-    ]
-    for table, condition in unwanted:
-        if _any(database, condition):
-            _change(database, delete(table).where(condition))
+    if _any(database, old := jobs.c.finished_at < now - DAYS_KEPT * 86_400):
+        _change(database, delete(jobs).where(old))
+    _delete_parts(database, (files.name == RESPONSES) & files.job.in_(ended))
+    orphaned = files.job.not_in(select(jobs.c.id))
+    _delete_parts(database, orphaned & (files.at < now - SECONDS_TO_UPLOAD))
 
 
-def _save_file(database: Database, job_id: str, name: str, data: bytes) -> None:
-    """Small writes let answers through in between."""
-    for part, first in enumerate(range(0, len(data), BYTES_PER_WRITE)):
-        piece = {"part": part, "data": data[first : first + BYTES_PER_WRITE]}
-        _change(database, insert(job_files).values(job=job_id, name=name, at=time.time(), **piece))
+def _delete_parts(database: Database, condition: ColumnElement[bool]) -> None:
+    """One at a time, the last first: SQLite overwrites each, and answers wait while it does."""
+    found = select(*job_files.primary_key).where(condition).order_by(job_files.c.part.desc())
+    for part in database.rows(found):
+        _change(database, delete(job_files).filter_by(**part._asdict()))
 
 
 def _any(database: Database, condition: ColumnElement[bool]) -> bool:

@@ -2,34 +2,52 @@
 
 import os
 import sqlite3
+import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from cat.errors import InputError, Problem
+from server.store import sqlite
 
 
 def back_up(database: Path, copy: Path) -> None:
     """Write one file that only its owner can read. It appears whole and checked, or not at all."""
     try:
         _check_destination(database, copy)
-        with tempfile.TemporaryDirectory(prefix=".raschcat-", dir=copy.parent) as folder:
-            draft = Path(folder) / "draft"
-            draft.touch(mode=0o600)
-            # This reads one snapshot, which keeps no writer waiting, and leaves out deleted rows.
-            with closing(sqlite3.connect(database)) as source:
-                source.execute("VACUUM INTO ?", [str(draft.absolute())])
-            with closing(sqlite3.connect(draft)) as written:
-                (verdict,) = written.execute("PRAGMA quick_check(1)").fetchone()
-            if verdict != "ok":
-                raise sqlite3.DatabaseError(verdict)
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
-            draft.rename(copy)
+        # The draft is not hidden, so that one which a power cut leaves behind is seen.
+        with tempfile.TemporaryDirectory(prefix="unfinished-backup-", dir=copy.parent) as folder:
+            write_snapshot(database, draft := Path(folder, "draft"))
+            move_durably(draft, copy)
     except (OSError, sqlite3.Error) as error:
         message = f"No backup was made: {getattr(error, 'strerror', error)}."
         remedy = "Choose a folder that exists and has room, and check the database's own disk."
         raise InputError(Problem(message, remedy), str(copy)) from None
+
+
+def write_snapshot(database: Path, copy: Path) -> None:
+    """Copy the rows to a new file, and check it. This keeps no writer waiting."""
+    copy.touch(mode=0o600, exist_ok=False)
+    with closing(sqlite.connect(database)) as source:
+        sqlite.execute_interruptibly(source, "VACUUM INTO ?", [str(copy.absolute())])
+    with closing(sqlite.connect(copy)) as written:
+        ((verdict,),) = sqlite.execute_interruptibly(written, "PRAGMA quick_check(1)")
+    if verdict != "ok":
+        raise sqlite3.DatabaseError(verdict)
+
+
+def move_durably(source: Path, target: Path) -> None:
+    """Rename a file, so that after a power cut `target` is either as it was or whole."""
+    with source.open("r+b") as file:
+        os.fsync(file.fileno())
+    source.replace(target)
+    if sys.platform != "win32":
+        with suppress(OSError):  # Some network file systems cannot sync a folder.
+            folder = os.open(target.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
 
 
 def _check_destination(database: Path, copy: Path) -> None:

@@ -1,11 +1,11 @@
 """Connections to the database: an SQLite file, or PostgreSQL at a URL."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Executable, Row
+from sqlalchemy import URL, Connection, Executable, Row, inspect
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from cat.errors import InputError, Problem
@@ -16,13 +16,14 @@ from server.store.writer import Writer
 class Database:
     """Reads run on the caller's thread. Every change goes through `write`: see `Writer.write`."""
 
-    def __init__(self, location: Path | URL) -> None:
+    def __init__(self, location: Path | URL, source: str = "") -> None:
+        """`source` is what errors call it, if not its path or the variable that holds its URL."""
         self.location = location
         if isinstance(location, Path):
-            self._source, self._remedy = str(location), sqlite.REMEDY
+            self._source, self._remedy = source or str(location), sqlite.REMEDY
             self._reading, self._writing = sqlite.engines(location)
         else:
-            self._source, self._remedy = postgres.VARIABLE, postgres.REMEDY
+            self._source, self._remedy = source or postgres.VARIABLE, postgres.REMEDY
             self._reading, self._writing = postgres.engines(location)
         self._closed = False
         self.writer = Writer(self._writing.begin)
@@ -63,18 +64,25 @@ class Database:
             problem = Problem("A newer raschcat wrote this database.", "Upgrade raschcat.")
             raise InputError(problem, self._source) from None
 
-    def scrub(self, tables: Sequence[str]) -> bool | None:
-        """Whether deleted rows are now gone from the files. PostgreSQL cannot promise that."""
-        if isinstance(self.location, Path):
-            return sqlite.scrub(self._reading)
-        postgres.scrub(self._reading, tables)
-        return None
+    def vacuum_tables(self, tables: Sequence[str]) -> None:
+        """On PostgreSQL, free the space of these tables' deleted rows."""
+        postgres.vacuum(self._reading, tables)
+
+    def has_table(self, name: str) -> bool:
+        with self._reading.connect() as connection:
+            return inspect(connection).has_table(name)
+
+    def transaction(self) -> AbstractContextManager[Connection]:
+        """A transaction on the caller's thread, where Ctrl+C rolls it back. Not for a server."""
+        return self._writing.begin()
 
     def failure(self, action: str, error: DBAPIError | OSError) -> InputError:
         """What to tell an operator. The driver's words name the host and user, not the password."""
         cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
-        problem = Problem(f"The database cannot be {action}: {cause}.", self._remedy)
-        return InputError(problem, self._source)
+        remedy = postgres.TLS_REMEDY if "root certificate file" in cause else self._remedy
+        return InputError(
+            Problem(f"The database cannot be {action}: {cause}.", remedy), self._source
+        )
 
     def close(self) -> None:
         self._closed = True

@@ -1,22 +1,38 @@
 """What is particular to SQLite."""
 
+import re
 import sqlite3
 import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
+from cat.errors import InputError, Problem
+
+MIN_VERSION = (3, 35)  # The first with RETURNING.
 LOCK_WAIT_SECONDS = 15
 KEPT_CONNECTIONS = 32
-REMEDY = "Check the file and its disk, or restore a backup."
+REMEDY = "Check the file and its disk, or run `raschcat restore` with a backup."
 
-_SCRUB_WAIT_SECONDS = 0.1
-_SCRUB_TRIES = 5
+_CHECKPOINT_WAIT_SECONDS = 0.05
+_CHECKPOINT_TRIES = 10
+
+
+def check_version() -> None:
+    if sqlite3.sqlite_version_info < MIN_VERSION:
+        needed = ".".join(map(str, MIN_VERSION))
+        message = f"This Python has SQLite {sqlite3.sqlite_version}, and {needed} is needed."
+        remedy = "Install a Python with a newer SQLite, or use PostgreSQL (RASCHCAT_DATABASE_URL)."
+        raise InputError(Problem(message, remedy))
 
 
 def engines(path: Path) -> tuple[Engine, Engine]:
     """An engine to read with, and one to write with."""
+    check_version()
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         # The driver begins no transaction of its own, so a read takes no lock.
@@ -38,18 +54,63 @@ def turn(path: Path) -> FileLock:
     return FileLock(f"{path}-migration", mode=0o600)
 
 
-def scrub(engine: Engine) -> bool:
-    """Empty the log, which holds old pages. In their successors, deleted rows are zeroed.
+def connect(path: Path, timeout: float = LOCK_WAIT_SECONDS) -> sqlite3.Connection:
+    """A plain connection to a file that exists, with none of the server's settings."""
+    check_version()
+    # SQLite refuses a URI with a host, so the host of a Windows share must go in its path.
+    uri = re.sub("^file://(?!/)", "file:////", path.absolute().as_uri()) + "?mode=rw"
+    return sqlite3.connect(uri, timeout, isolation_level=None, check_same_thread=False, uri=True)
+
+
+def execute_interruptibly(
+    connection: sqlite3.Connection, sql: str, parameters: Sequence[str] = ()
+) -> list[tuple[object, ...]]:
+    """Run a long statement so that Ctrl+C stops it. Python handles no signal inside SQLite."""
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(lambda: connection.execute(sql, parameters).fetchall()).result()
+        except KeyboardInterrupt:
+            connection.interrupt()
+            raise
+
+
+def is_open_elsewhere(path: Path) -> bool:
+    """Whether any connection has the file open. If none has, the WAL is merged into the file."""
+    try:
+        with closing(connect(path, timeout=0)) as connection:
+            connection.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+    except sqlite3.Error as error:
+        return error.sqlite_errorname.startswith("SQLITE_BUSY")
+    return False
+
+
+def vacuum(path: Path, in_memory: bool) -> None:
+    """Rebuild the file from its rows. No one can write meanwhile.
+
+    `secure_delete` zeroes a deleted row where it stands. But SQLite moves rows as pages split and
+    merge, and the copies that this leaves in a page's unused space go only in a rebuild.
+    """
+    with closing(connect(path)) as connection:
+        _make_durable(connection, None)
+        connection.execute(f"PRAGMA temp_store={'MEMORY' if in_memory else 'FILE'}")
+        execute_interruptibly(connection, "VACUUM")
+
+
+def truncate_wal(path: Path) -> bool:
+    """Empty the WAL, which holds old pages, and return whether that succeeded.
 
     No one can write while a checkpoint waits for a reader, so it waits briefly, a few times.
     """
-    with engine.connect() as connection:
-        connection.detach()  # Its short patience must not return to the pool.
-        connection.exec_driver_sql(f"PRAGMA busy_timeout={_SCRUB_WAIT_SECONDS * 1000:.0f}").close()
-        for _ in range(_SCRUB_TRIES):
-            if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy:
-                return True
-            time.sleep(_SCRUB_WAIT_SECONDS)
+    with closing(connect(path, _CHECKPOINT_WAIT_SECONDS)) as connection:
+        _make_durable(connection, None)
+        for _ in range(_CHECKPOINT_TRIES):
+            # The first does most of the copying, and holds up no writer.
+            _, frames, copied = connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+            if 0 <= frames == copied:
+                busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+                if not busy:
+                    return True
+            time.sleep(_CHECKPOINT_WAIT_SECONDS)
     return False
 
 

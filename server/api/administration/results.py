@@ -18,6 +18,7 @@ from server.operations.answering.views import Summary
 from server.operations.delivery.timekeeping import sweep
 from server.operations.paging import Paging
 from server.operations.publishing.tests import find_test
+from server.running.services import current_services
 
 routes = Routes("results", "Tests, sessions and examinees")
 
@@ -60,7 +61,7 @@ class StoredAnswerSchema(Schema):
 
 
 class ExamineeSchema(Body):
-    examinee = text("Your own id for the person, compared exactly.", required=True)
+    examinee = text("Your own id for the person, composed (NFC) or not.", required=True)
 
 
 class PersonalDataSchema(ExamineeSchema):
@@ -69,13 +70,19 @@ class PersonalDataSchema(ExamineeSchema):
 
 class ErasureSchema(Schema):
     erased = fields.Dict(required=True, metadata={"description": "Rows deleted, by table."})
+    jobs = fields.List(
+        fields.String(), required=True, metadata={"description": "The jobs that were changed."}
+    )
     scrubbed = fields.Boolean(
         required=True,
         allow_none=True,
         metadata={
-            "description": "Whether the rows' bytes are overwritten. If false, repeat the request. "
-            "Null on PostgreSQL, which frees their space but does not overwrite it."
+            "description": "True if the database's files hold no byte of those rows. If false, "
+            "repeat the request. If null, a repeat does not help, and `remaining` says what does."
         },
+    )
+    remaining = fields.List(
+        fields.String(), required=True, metadata={"description": "Why `scrubbed` is not true."}
     )
 
 
@@ -155,4 +162,6 @@ def export_examinee(caller: Caller, body: dict[str, str]) -> ResponseReturnValue
 )
 def erase_examinee(caller: Caller, body: dict[str, str]) -> ResponseReturnValue:
     """Erase all that is stored about one examinee. This cannot be undone."""
-    return examinees.erase_examinee(caller.store.database, body["examinee"], caller.key_id)
+    settings = current_services().settings
+    copies = settings.folder.unused_copies(uses_sqlite=not settings.database_url)
+    return examinees.erase_examinee(caller.store.database, body["examinee"], caller.key_id, copies)

@@ -42,6 +42,20 @@ def test_each_usual_spelling_of_the_url_connects(postgres, scheme):
         assert database.row(text("SELECT current_user")) == ("raschcat",)
 
 
+@pytest.mark.parametrize("first", ["127.0.0.1:{closed}", "[::1]:{closed}"])
+def test_of_several_hosts_the_one_that_takes_writes_is_used(postgres, first):
+    hosts = f"@{first.format(closed=free_port())},127.0.0.1:"
+    url = dialect.parse_url(postgres.url.replace("@127.0.0.1:", hosts))
+    assert url.query["target_session_attrs"] == "read-write"
+    with closing(Database(url)) as database:
+        assert database.row(text("SELECT inet_server_port()")) == (postgres.port,)
+
+
+def test_a_comma_in_the_password_or_the_query_makes_no_list_of_hosts():
+    url = dialect.parse_url("postgresql://me:a,b@127.0.0.1/db?options=c,d")
+    assert (url.password, url.host, url.query["options"]) == ("a,b", "127.0.0.1", "c,d")
+
+
 @pytest.mark.parametrize(
     ("url", "cause"),
     [
@@ -50,6 +64,8 @@ def test_each_usual_spelling_of_the_url_connects(postgres, scheme):
         ("postgresql://raschcat:hunter2@127.0.0.1:{closed}/postgres", "cannot be opened"),
         ("postgresql://raschcat:hunter2@127.0.0.1:{port}/postgres?nonsense=1", "nonsense"),
         ("postgresql://raschcat:a@hunter2@127.0.0.1:{port}/postgres", "%40"),
+        ("postgresql://raschcat:hunter2@127.0.0.1:{port},127.0.0.1:x/db", "not a PostgreSQL URL"),
+        ("postgresql://raschcat:hunter2,a", "not a PostgreSQL URL"),
         ("postgresql://raschcat:hunter2", "not a PostgreSQL URL"),
         ("mysql://raschcat:hunter2@127.0.0.1:{closed}/exams", "not a PostgreSQL URL"),
         ("host=127.0.0.1 password=hunter2", "not a PostgreSQL URL"),
