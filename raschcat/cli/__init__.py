@@ -1,6 +1,9 @@
 """The `raschcat` command. Each subcommand imports its heavy libraries only when it runs."""
 
 import importlib
+import io
+import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -8,6 +11,7 @@ import click
 from cat.errors import InputError
 from itembank.formats.notes import notes_to
 from raschcat.cli.output import say
+from raschcat.cli.signals import Terminated, unwinding_on_signals
 
 # By who uses them, in the order of the work.
 GROUPS = {
@@ -15,10 +19,11 @@ GROUPS = {
     "Test developers": ("calibrate", "score", "compare", "link", "convert", "check", "refresh"),
     "Teachers and exam officers": ("serve", "publish", "invite", "results", "replay"),
     "Researchers": ("simulate", "posthoc", "generate", "study", "reproduce"),
-    "Engineers": ("keys", "worker", "backup"),
+    "Engineers": ("keys", "worker", "backup", "restore", "migrate"),
 }
 # `raschcat NAME` is the function NAME in the module raschcat.cli.NAME.
 COMMANDS = tuple(name for names in GROUPS.values() for name in names)
+RUN_AGAIN = "No file is half written, and it is safe to run the command again."
 
 
 def _command(name: str) -> click.Command:
@@ -31,6 +36,12 @@ class BadInput(click.ClickException):
 
 
 class Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # On Windows, redirected output is in a code page that lacks most of the world's letters.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -47,10 +58,14 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with notes_to(say):
+            with unwinding_on_signals(), notes_to(say):
                 return super().invoke(ctx)
         except InputError as error:
             raise BadInput(str(error)) from None
+        except KeyboardInterrupt as stop:
+            with suppress(OSError):  # After SIGHUP, the terminal is gone.
+                say("\n".join(["\nStopped.", *getattr(stop, "__notes__", [RUN_AGAIN])]))
+            ctx.exit(128 + stop.signal if isinstance(stop, Terminated) else 1)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

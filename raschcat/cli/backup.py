@@ -7,7 +7,7 @@ import click
 from cat.errors import InputError, Problem
 from raschcat.cli.output import json_option, print_json
 from raschcat.cli.serve import data_option
-from raschcat.cli.store import existing_settings
+from raschcat.cli.store import command_settings
 
 
 @click.command()
@@ -17,13 +17,15 @@ from raschcat.cli.store import existing_settings
 def backup(file: Path, data: Path | None, as_json: bool) -> None:
     """Copy a server's SQLite database to a new FILE, even while it runs.
 
-    To restore, put the file in an empty folder as raschcat.sqlite3, and serve with that folder as
-    --data. For PostgreSQL, use pg_dump.
+    `raschcat restore` puts it back. For PostgreSQL, use pg_dump.
     """
+    from server.running.binding import check_binding
     from server.store.backup import back_up
     from server.store.postgres import VARIABLE
 
-    settings = existing_settings(data)
+    settings = command_settings(data)
+    if data or not settings.database_url:
+        check_binding(settings)
     if settings.database_url:
         remedy = f'Run `pg_dump --format custom --file FILE "${VARIABLE}"`.'
         raise InputError(Problem("PostgreSQL makes its own backups.", remedy), VARIABLE)

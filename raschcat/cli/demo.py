@@ -1,6 +1,5 @@
 """`raschcat demo`."""
 
-import signal
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -8,9 +7,6 @@ from pathlib import Path
 import click
 
 from raschcat.cli.files import collector_paused
-
-# Windows has no SIGHUP, which tells of a closed terminal.
-STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 @click.command()
@@ -35,9 +31,6 @@ def demo(then_exit: bool, port: int) -> None:
         from server.client.api import Client
         from server.client.local import running_server
 
-    # Each unwinds as Ctrl+C does, which stops the server and removes the folder.
-    for stop in STOP_SIGNALS:
-        signal.signal(stop, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="raschcat-demo-") as name:
         folder = Path(name)
         bank = steps.calibrate(folder, steps.run_pilot(folder))

@@ -1,7 +1,10 @@
 """`raschcat invite`."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import click
@@ -9,8 +12,16 @@ import click
 from cat.errors import InputError, Problem
 from raschcat.cli.client import connect, server_options
 from raschcat.cli.output import json_option, print_json, print_table, say
+from raschcat.cli.signals import signals_deferred
+
+if TYPE_CHECKING:
+    from itembank.formats.tables.table import Table
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_LINKS_LOST = (
+    "These people may have been invited, but no link was saved. Run this again with --renew, "
+    "which replaces every unused link of this roster, even one that you sent earlier."
+)
 
 
 @click.command()
@@ -40,7 +51,7 @@ def invite(
     The file that is written is the roster with a link on each row.
     """
     from itembank.formats.tables.grid import read_file
-    from itembank.formats.tables.table import write_table
+    from server.client.api import OutcomeUnknown
     from server.names import check_name
     from server.operations.delivery.roster import invitees_of, roster_table
 
@@ -49,20 +60,13 @@ def invite(
     table = roster_table(content, str(roster))
     invitees_of(table)  # Checked here first, so that messages name the user's file.
     client = connect(url, data)
-    _reserve(out)
-    try:
+    with signals_deferred("the links are saved"), _reserving(out):
         path = f"/tests/{test}/invitations?renew={str(renew).lower()}"
         invitations = client.call("POST", path, content)["invitations"]
-    except InputError:
-        out.unlink()
-        raise
-    added = ("invitation_status", "session", "url")
-    kept = [column for column, name in enumerate(table.names) if name not in added]
-    rows = (
-        [*(table.text(row, column) for column in kept), one["status"], one["session"], one["url"]]
-        for row, one in enumerate(invitations)
-    )
-    write_table(out, [*(table.headers[column] for column in kept), *added], rows)
+        try:
+            _write_links(out, table, invitations)
+        except InputError as error:
+            raise OutcomeUnknown(error.problems, error.source) from None
     statuses = Counter(one["status"] for one in invitations)
     links = sum(one["url"] is not None for one in invitations)
     if as_json:
@@ -76,13 +80,47 @@ def invite(
             "RASCHCAT_PUBLIC_URL set to the address that they use, and invite again with --renew."
         )
     if statuses["already_invited"] and not renew:
-        click.echo("Links that were made earlier still work. --renew replaces them.")
+        click.echo(
+            "Links that were made earlier still work. --renew, with a new --out, replaces them."
+        )
 
 
-def _reserve(path: Path) -> None:
-    """Links cannot be shown twice, so their file is made first, and never replaces another."""
+def _write_links(out: Path, roster: "Table", invitations: list[dict[str, Any]]) -> None:
+    from itembank.formats.tables.table import write_table
+
+    added = ("invitation_status", "session", "url")
+    kept = [column for column, name in enumerate(roster.names) if name not in added]
+    rows = (
+        [*(roster.text(row, column) for column in kept), one["status"], one["session"], one["url"]]
+        for row, one in enumerate(invitations)
+    )
+    write_table(out, [*(roster.headers[column] for column in kept), *added], rows)
+
+
+@contextmanager
+def _reserving(path: Path) -> Iterator[None]:
+    """Links cannot be shown twice, so their file is made first, and replaces only an empty one.
+
+    If no links reach it, it is removed, and the user learns how to get them.
+    """
+    from server.client.api import OutcomeUnknown
+
     try:
-        path.touch(mode=0o600, exist_ok=False)
+        is_empty = path.is_file() and not path.is_symlink() and path.stat().st_size == 0
+        path.touch(mode=0o600, exist_ok=is_empty)
+        if is_empty:
+            path.chmod(0o600)
     except OSError as error:
         message = f"The file cannot be made: {error.strerror}."
         raise InputError(Problem(message, "Give --out a new file's name."), str(path)) from None
+    try:
+        yield
+    except OutcomeUnknown as error:
+        raise InputError(Problem(f"{error}\n{_LINKS_LOST}")) from None
+    except KeyboardInterrupt as stop:
+        stop.add_note(_LINKS_LOST)
+        raise
+    finally:
+        with suppress(OSError):
+            if path.stat().st_size == 0:
+                path.unlink()

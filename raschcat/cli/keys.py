@@ -6,6 +6,7 @@ import click
 
 from raschcat.cli.output import json_option, print_json, print_table, say
 from raschcat.cli.serve import data_option
+from raschcat.cli.signals import signals_deferred
 from raschcat.cli.store import open_database
 
 
@@ -32,13 +33,13 @@ def create(role: str, name: str, data: Path | None, as_json: bool) -> None:
     """Make a key and print it, this once."""
     from server.operations.access.keys import Role, create_key
 
-    with open_database(data) as database:
+    with open_database(data) as database, signals_deferred("the key is shown"):
         key_id, secret = create_key(database, Role(role), name)
-    if as_json:
-        print_json({"id": key_id, "name": name, "role": role, "key": secret})
-    else:
-        say(f"Key {key_id} ({role}) is in force. Keep it safe: it cannot be shown again.")
-        click.echo(secret)
+        if as_json:
+            print_json({"id": key_id, "name": name, "role": role, "key": secret})
+        else:
+            say(f"Key {key_id} ({role}) is in force. Keep it safe: it cannot be shown again.")
+            click.echo(secret)
 
 
 @keys.command("list")

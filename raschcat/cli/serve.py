@@ -39,7 +39,9 @@ def serve(host: str, port: int, data: Path | None, workers: int, no_jobs: bool) 
     with collector_paused():
         from server.running import serving
         from server.running.folder import DataFolder
+        from server.running.startup import serving_from_folder
         from server.settings import Settings
 
     settings = Settings.from_environment(DataFolder.at(data), os.environ)
-    serving.serve(settings, host, port, workers, not no_jobs, say)
+    with serving_from_folder(settings, say):
+        serving.serve(settings, host, port, workers, not no_jobs, say)

@@ -1,13 +1,12 @@
 """`raschcat worker`."""
 
-import os
 from pathlib import Path
 
 import click
 
 from raschcat.cli.output import say
 from raschcat.cli.serve import data_option
-from raschcat.cli.store import open_database
+from raschcat.cli.store import command_settings, open_database
 
 
 @click.command()
@@ -19,9 +18,6 @@ def worker(data: Path | None) -> None:
     RASCHCAT_REDIS_URL. Start several to run several jobs at once.
     """
     from server.jobs.runner import work
-    from server.running.folder import DataFolder
-    from server.settings import Settings
 
-    settings = Settings.from_environment(DataFolder.at(data), os.environ)
     with open_database(data) as database:
-        work(database, settings, say)
+        work(database, command_settings(data), say)

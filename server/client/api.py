@@ -14,6 +14,10 @@ from server.settings import CREDENTIAL
 SECONDS_TO_WAIT = 300
 
 
+class OutcomeUnknown(InputError):
+    """The request went out and failed in a way that does not show whether it was carried out."""
+
+
 class Reply(NamedTuple):
     status: int
     headers: http.client.HTTPMessage
@@ -51,10 +55,12 @@ class Client:
             headers["Content-Type"] = "application/json"
         secure = self._address.scheme == "https"
         connect = http.client.HTTPSConnection if secure else http.client.HTTPConnection
+        sent = False
         try:
             connection = connect(self._address.netloc, timeout=SECONDS_TO_WAIT)
             try:
                 connection.connect()
+                sent = True
                 # A server may refuse a large body before its end, and its reply then says why.
                 with suppress(BrokenPipeError, ConnectionResetError):
                     connection.request(method, self._address.path + path, body, headers)
@@ -64,7 +70,10 @@ class Client:
                 connection.close()
         except (OSError, UnicodeError, http.client.HTTPException) as error:
             remedy = "Check the address, and that the server is running."
-            raise InputError(Problem(f"There was no reply: {error}.", remedy), self.url) from None
+            if sent and method != "GET":
+                remedy += " It may have carried out the request."
+            failure = OutcomeUnknown if sent else InputError
+            raise failure(Problem(f"There was no reply: {error}.", remedy), self.url) from None
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
         """The JSON reply from a path under /api/v1. A refusal raises `InputError`."""
@@ -93,4 +102,5 @@ class Client:
         except (ValueError, KeyError, TypeError, AttributeError):
             message = f"The reply, with status {reply.status}, is not from raschcat."
             problems = [Problem(message, "Check the address, and any proxy in between.")]
-        raise InputError(problems, self.url)
+        refused = reply.status in range(300, 500)
+        raise (InputError if refused else OutcomeUnknown)(problems, self.url)

@@ -26,13 +26,13 @@ class LocalServer(NamedTuple):
 
 def client_for(folder: DataFolder, url: str | None, environment: Mapping[str, str]) -> Client:
     """A client of `url`, or else of the folder's server, whose key is never sent anywhere else."""
-    local_url = folder.server_url()
-    if not (url := url or local_url):
+    local_urls = folder.server_urls()
+    if not (url := url or next(iter(local_urls), None)):
         remedy = "Start `raschcat serve`, or give --data or --url."
         raise InputError(Problem(f"No server is running from {folder.path}.", remedy))
     key = environment.get("RASCHCAT_KEY", "").strip()
-    if not key and url.rstrip("/").replace("//localhost:", "//127.0.0.1:") == local_url:
-        url, key = local_url, _admin_key(folder, environment)
+    if not key and (own := url.rstrip("/").replace("//localhost:", "//127.0.0.1:")) in local_urls:
+        url, key = own, _admin_key(folder, environment)
     if not key:
         raise InputError(Problem(f"There is no key for {url}.", "Put one in RASCHCAT_KEY."))
     return Client(url, key)
@@ -51,12 +51,13 @@ def running_server(
     # -P keeps a server.py in the working folder from hiding this package.
     command = [sys.executable, "-P", "-m", "raschcat", "serve", "--data", str(folder.path)]
     command += ["--port", str(port), "--workers", str(workers)]
+    others = folder.server_urls()
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
             command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
         )
         try:
-            if not (url := _wait_until_healthy(folder, process)):
+            if not (url := _wait_until_healthy(folder, process, others)):
                 log.seek(0)
                 said = log.read().decode(errors="replace").strip()
                 raise InputError(Problem(f"The server did not start. It said:\n{said}"))
@@ -82,12 +83,14 @@ def _admin_key(folder: DataFolder, environment: Mapping[str, str]) -> str:
     return environment.get("RASCHCAT_ADMIN_KEY", "").strip() or read_line(folder.admin_key) or ""
 
 
-def _wait_until_healthy(folder: DataFolder, process: subprocess.Popen[bytes]) -> str | None:
+def _wait_until_healthy(
+    folder: DataFolder, process: subprocess.Popen[bytes], others: list[str]
+) -> str | None:
     deadline = time.monotonic() + SECONDS_TO_START
     while process.poll() is None and time.monotonic() < deadline:
         with suppress(InputError):
-            url = folder.server_url()
-            if url and Client(url).request("GET", "/healthz").status == 200:
-                return url
+            for url in folder.server_urls():
+                if url not in others and Client(url).request("GET", "/healthz").status == 200:
+                    return url
         time.sleep(0.05)
     return None

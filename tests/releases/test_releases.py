@@ -12,10 +12,13 @@ from sqlalchemy import MetaData, create_engine, func, select
 
 import raschcat as rc
 from server.running.folder import DataFolder
+from server.running.startup import prepare_store
+from server.settings import Settings
 from server.store.postgres import parse_url
 from tests.releases.reading import bank_values, reply_values, study_values
 from tests.releases.record import record
 from tests.server.operations.delivery.sitting import Sitting
+from tests.server.running.support import run
 from tests.server.support import every, serving_in_process
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
@@ -61,22 +64,36 @@ def test_a_record_repeats_its_study(release, expected):
     assert_holds(study_values(result), expected["record.json"])
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql", "restored", "migrated"])
 def test_a_database_gives_the_same_replies_and_its_sessions_go_on(
     release, expected, kind, tmp_path, request
 ):
-    file, storage = DataFolder.at(tmp_path).database, {}
+    folder, storage = DataFolder.at(tmp_path), {}
+    file = tmp_path / "backup" if kind == "restored" else folder.database
+    folder.admin_key.write_text(expected["admin key"])
     with closing(sqlite3.connect(file)) as connection:
         connection.executescript((release / "database.sql").read_text(encoding="utf-8"))
+    if kind in ("postgresql", "migrated"):
+        url = request.getfixturevalue("postgres").create_database()
+        storage["RASCHCAT_DATABASE_URL"] = url
     if kind == "postgresql":
-        storage["RASCHCAT_DATABASE_URL"] = request.getfixturevalue("postgres").create_database()
-        copy_to_postgresql(file, storage["RASCHCAT_DATABASE_URL"])
+        copy_to_postgresql(file, url)
+        file.unlink()
+    elif kind == "migrated":
+        run("migrate", "--to", url, "--data", tmp_path)
+    elif kind == "restored":
+        run("restore", file, "--data", tmp_path)
+    assert run("keys", "list", "--data", tmp_path, "--json", **storage)["keys"]
+    prepare_store(Settings.from_environment(folder, storage), print)
+    assert folder.admin_key.read_text() == expected["admin key"]
 
     with serving_in_process(tmp_path, publish=False, key=expected["admin key"], **storage) as api:
         sitting = Sitting(api)
         for exchange in expected["exchanges"]:
             method, path, body, key = exchange["request"]
-            assert_holds(reply_values(api(method, path, body, key=key)), exchange["reply"], path)
+            if not (kind == "restored" and "audit" in path):  # The trail records the restore.
+                found = reply_values(api(method, path, body, key=key))
+                assert_holds(found, exchange["reply"], path)
         assert api.start("a newcomer")["state"] == "active"
         for session in every(api, "sessions"):
             assert sitting.differences(session) == []
