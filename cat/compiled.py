@@ -7,8 +7,8 @@ import hashlib
 import logging
 import os
 import sys
+import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -93,9 +93,14 @@ def _cache_folder(package: str) -> str:
     digest.update(numba.__version__.encode())
     root = os.environ.get("RASCHCAT_CACHE_DIR") or platformdirs.user_cache_dir("raschcat")
     folder = Path(root, "kernels", digest.hexdigest()[:16])
-    with suppress(OSError):
+    try:
         folder.mkdir(parents=True, exist_ok=True)
-    return str(folder) if os.access(folder, os.W_OK) else ""
+        # On Windows, os.access calls every folder writable.
+        (probe := folder / uuid.uuid4().hex).touch()
+        probe.unlink()
+    except OSError:
+        return ""
+    return str(folder)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

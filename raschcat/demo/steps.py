@@ -1,6 +1,7 @@
 """The demo's steps in the order of the work. Each does its job and tells of it."""
 
 import shlex
+import sys
 import textwrap
 import time
 from pathlib import Path
@@ -133,27 +134,50 @@ def invite(folder: Path, client: Client, key: str) -> str:
     (invitation,) = client.call("POST", f"/tests/{TEST}/invitations", roster)["invitations"]
     session = client.call("POST", f"/tests/{TEST}/sessions", {"examinee": "you"})
     api = f"{client.url}/api/v1"
-    curl = 'curl -H "Authorization: Bearer $KEY"'
-    own_session = f"{api}/sessions/{session['id']}"
+    write_commands = powershell_commands if sys.platform == "win32" else posix_commands
+    results = f"{api}/tests/{TEST}/results.csv"
+    commands = write_commands(folder, f"{api}/sessions/{session['id']}", results)
     _heading("Your turn")
     click.echo(f"""\
 Take the test:     {invitation["url"]}
 Open the console:  {client.url}/console/login#{key}
 Explore the API:   {client.url}/docs
 
-Or call it from another terminal:
-
-  cd {shlex.quote(str(folder))}; KEY=$(cat {DataFolder(folder).admin_key.name})
-  SESSION={own_session}
-  # Read your first question, answer it, and see everyone's results.
-  {curl} $SESSION
-  {curl} -X PUT $SESSION/answers/1 \\
-    -H "Content-Type: application/json" -d '{{"response": "A"}}'
-  {curl} {api}/tests/{TEST}/results.csv
+{commands}
 
 There, try `raschcat calibrate {PILOT_FILE}`, and `simulate` or `check` on {BANK_FILE}.
 Ctrl+C stops the server and removes the folder.""")
     return str(invitation["session"])
+
+
+def posix_commands(folder: Path, session_url: str, results_url: str) -> str:
+    curl = 'curl -H "Authorization: Bearer $KEY"'
+    return f"""\
+Or call it from another terminal:
+
+  cd {shlex.quote(str(folder))}; KEY=$(cat {DataFolder(folder).admin_key.name})
+  SESSION={session_url}
+  # Read your first question, answer it, and see everyone's results.
+  {curl} $SESSION
+  {curl} -X PUT $SESSION/answers/1 \\
+    -H "Content-Type: application/json" -d '{{"response": "A"}}'
+  {curl} {results_url}"""
+
+
+def powershell_commands(folder: Path, session_url: str, results_url: str) -> str:
+    quoted = str(folder).replace("'", "''")
+    call = "Invoke-RestMethod -Headers $headers"
+    return f"""\
+Or call it from another PowerShell window:
+
+  Set-Location -LiteralPath '{quoted}'
+  $headers = @{{Authorization = "Bearer $(Get-Content {DataFolder(folder).admin_key.name})"}}
+  $session = '{session_url}'
+  # Read your first question, answer it, and see everyone's results.
+  {call} $session
+  {call} -Method Put "$session/answers/1" `
+    -ContentType application/json -Body '{{"response": "A"}}'
+  {call} {results_url}"""
 
 
 def await_result(client: Client, session_id: str) -> None:

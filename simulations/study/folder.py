@@ -61,14 +61,20 @@ def write_results(result: StudyResult, plan: Plan, out: Path) -> None:
     files = [RECORD, REPORT, *(f"{name}.csv" for name in (*TABLES, *plan.rows))]
     for stale in set(_written_earlier(out)) - set(files):
         (out / stale).unlink(missing_ok=True)
-    folder = Path(os.path.relpath(plan.folder.resolve(), out.resolve())).as_posix()
-    record = result.record | {"folder": folder, "files": files}
+    record = result.record | {"folder": _path_from(out, plan.folder), "files": files}
     with replacing(out / RECORD) as file:
         file.write(json.dumps(record, indent=1, default=named, ensure_ascii=False).encode() + b"\n")
     for name, table in result.tables().items():
         rows = table.itertuples(index=False, name=None)
         write_table(out / f"{name}.csv", list(table.columns), rows)
     write_report(result, out / REPORT)
+
+
+def _path_from(start: Path, target: Path) -> str:
+    try:
+        return Path(os.path.relpath(target.resolve(), start.resolve())).as_posix()
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        return target.resolve().as_posix()
 
 
 def _written_earlier(out: Path) -> list[str]:

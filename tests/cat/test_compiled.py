@@ -1,6 +1,9 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
+from cat.compiled import _cache_folder
 from tests.cat.helpers import python
 
 
@@ -20,6 +23,13 @@ def test_editing_a_callee_in_another_file_is_never_missed_by_the_cache(tmp_path)
         return result, "Compiling" in said
 
     assert [run(1), run(1), run(22)] == [(1, True), (1, False), (22, True)]
+
+
+def test_a_cache_folder_that_refuses_files_is_not_used_whatever_its_mode(tmp_path, monkeypatch):
+    monkeypatch.setenv("RASCHCAT_CACHE_DIR", str(tmp_path))
+    assert _cache_folder.__wrapped__("cat").startswith(str(tmp_path))
+    with patch("os.open", side_effect=PermissionError):
+        assert _cache_folder.__wrapped__("cat") == ""
 
 
 EVERY_PATH = """

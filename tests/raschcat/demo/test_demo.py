@@ -18,7 +18,7 @@ import pytest
 
 import raschcat as rc
 from itembank.questions.question import question_of
-from raschcat.demo import pilot
+from raschcat.demo import folder, pilot, steps
 from server.client.api import Client
 from tests.server.support import answer
 
@@ -92,11 +92,11 @@ def test_calibrating_the_pilot_recovers_the_intended_difficulties_within_their_e
 
 
 @contextmanager
-def demo(temporary, *arguments):
+def demo(temporary, *arguments, **environment):
     """The demo as a process of its own, with its temporary folder inside the given one."""
     with subprocess.Popen(
         [sys.executable, "-m", "raschcat", "demo", *arguments],
-        env=os.environ | {"TMPDIR": str(temporary), "PYTHONUTF8": "1"},
+        env=os.environ | {"TMPDIR": str(temporary), "PYTHONUTF8": "1", **environment},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
@@ -124,7 +124,9 @@ def assert_nothing_is_left(temporary, said):
 
 
 def test_demo_measures_its_scripted_examinee_and_exits(tmp_path):
-    with demo(tmp_path, "--exit") as process:
+    # As on Windows, a text file that is opened with no encoding does not get UTF-8.
+    code_page = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": "utf-8"}
+    with demo(tmp_path, "--exit", **code_page) as process:
         said = process.communicate(timeout=300)[0]
     assert process.returncode == 0, said
     assert "No real person took part" in " ".join(said.split())
@@ -159,6 +161,45 @@ def test_the_printed_commands_work_and_ctrl_c_cleans_up(tmp_path):
     states = {row["examinee"]: row["state"] for row in results}
     assert states == {"scripted": "finished", "you": "active", "guest": "invited"}
     assert_nothing_is_left(tmp_path, said)
+
+
+@pytest.mark.skipif(not shutil.which("pwsh"), reason="PowerShell is not installed")
+def test_the_commands_printed_on_windows_work_in_powershell(tmp_path):
+    (temporary := tmp_path / "O'Neil [home]").mkdir()
+    with demo(temporary) as process:
+        urls = re.search(r"(?s)SESSION=(\S+).* (\S+/results.csv)", until_serving(process)).groups()
+        printed = steps.powershell_commands(*temporary.glob("raschcat-demo-*"), *urls)
+        (script := tmp_path / "printed.ps1").write_text(printed.partition("\n")[2], "utf-8")
+        offline = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+        ran = subprocess.run(
+            ["pwsh", "-NoProfile", "-File", script],
+            env=os.environ | offline | {"no_proxy": "127.0.0.1", "NO_COLOR": "1"},
+            capture_output=True,
+            encoding="utf-8",
+        )
+    assert (ran.returncode, ran.stderr) == (0, "")
+    assert re.findall(r"(?m)^position +: (\d)", ran.stdout) == ["1", "2"]
+    assert "scripted" in ran.stdout
+
+
+@pytest.mark.parametrize(("refusals", "is_left"), [(3, False), (1000, True)])
+def test_a_file_that_windows_holds_open_is_waited_for_and_then_named(
+    refusals, is_left, tmp_path, monkeypatch, capsys
+):
+    unlink, held = os.unlink, iter(range(refusals))
+
+    def unlink_unless_held(*arguments, **options):
+        if next(held, None) is not None:
+            raise PermissionError("The file is being used by another process")
+        unlink(*arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("tempfile.tempdir", str(tmp_path))
+        patch.setattr(os, "unlink", unlink_unless_held)
+        patch.setattr(folder, "SECONDS_BETWEEN_ATTEMPTS", 0)
+        with folder.temporary_folder() as path:
+            (path / "raschcat.sqlite3").touch()
+    assert path.exists() == (str(path) in capsys.readouterr().err) == is_left
 
 
 def test_the_printed_links_work_the_result_is_told_and_sigterm_cleans_up(tmp_path):

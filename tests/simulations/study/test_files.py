@@ -1,3 +1,5 @@
+import ntpath
+
 import numpy as np
 import pytest
 
@@ -44,6 +46,17 @@ def test_a_mistake_is_named_before_anything_is_run_or_written(tmp_path, text, wo
     with pytest.raises(rc.InputError, match=words):
         rc.study(tmp_path / "s.toml", out=tmp_path / "out", progress=pytest.fail)
     assert not (tmp_path / "out").exists()
+
+
+def test_results_on_another_windows_drive_keep_a_record_that_repeats(
+    sorted_file, tmp_path, monkeypatch
+):
+    study = 'examinees = 60\n[population]\nfile = "sorted.csv"\n[design]\nlength = 2'
+    (tmp_path / "s.toml").write_text(study)
+    with monkeypatch.context() as patch:
+        patch.setattr("os.path.relpath", lambda *_: ntpath.relpath("C:/study", "E:/results"))
+        first = rc.study(tmp_path / "s.toml", out=tmp_path / "out")
+    assert rc.study(tmp_path / "out" / "record.json").bands.equals(first.bands)
 
 
 def test_generate_samples_a_sorted_file_evenly_too(sorted_file, tmp_path):
