@@ -79,7 +79,7 @@ def test_nbytes_is_near_what_tracemalloc_sees(keys, slopes):
     engine_for(new_bank(), rc.Design(**keys))  # Imports what the design needs.
     tracemalloc.start()
     try:
-        bank = new_bank(2000, slopes)
+        bank = new_bank(6000, slopes)
         plain = engine_for(bank, rc.Design(length=1))
         counted = bank.nbytes + plain.nbytes
         before = tracemalloc.get_traced_memory()[0]
