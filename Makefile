@@ -5,7 +5,7 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --prefer-binary \
 	$(addprefix --constraint ,$(CONSTRAINTS)) --editable
 
 .PHONY: demo test lint bench
