@@ -19,11 +19,11 @@ from itembank.formats.banks import bank_columns
 from itembank.formats.banks.archive import TABLES, Archive, Folder, is_archive, zip_chunks
 from itembank.formats.banks.bank_columns import KNOWN, MEASURES, STEP_ERRORS, STEPS, TELLING, TEXTS
 from itembank.formats.banks.bank_row import BankRow, model_of
-from itembank.formats.banks.source import Answers, Items, Source
+from itembank.formats.banks.source import BANK_LIMITS, Answers, Items, Source
 from itembank.formats.foreign.reading import read_item_table
 from itembank.formats.qti.reading import read_qti
 from itembank.formats.tables.cells import cell_text, quoted
-from itembank.formats.tables.grid import check_limit, read_file
+from itembank.formats.tables.grid import LimitError, check_limit, read_file
 from itembank.formats.tables.table import Table, csv_lines, naming, parse_table, write_table
 from itembank.formats.tables.writing import replacing
 from itembank.formats.winsteps.item_file import read_winsteps
@@ -57,6 +57,8 @@ def _read(source: Source) -> Bank:
                 return found if isinstance(found, Bank) else _from_items(found)
         if archive := source.archive:
             inner = _bank_file_in(archive)
+            if not inner.lower().endswith(".xlsx"):
+                BANK_LIMITS.check_lines(archive.chunks(inner))
             elsewhere = None if source.path else source.find
             find = partial(_image_in, archive, posixpath.dirname(inner), elsewhere)
             source = Source(archive.read(inner), f"{source.name} ({inner})", find, source.answers)
@@ -73,8 +75,12 @@ def _read_table(source: Source) -> Bank:
     """Our own table or, failing that, one from R or catsim."""
     with naming(source.name):
         try:
-            table = parse_table(source.data, source.name, {*KNOWN, *TELLING}, TELLING)
+            table = parse_table(
+                source.data, source.name, {*KNOWN, *TELLING}, TELLING, limits=BANK_LIMITS
+            )
             bank = _from_table(table, source.find)
+        except LimitError:
+            raise
         except InputError:
             if (items := read_item_table(source)) is None:
                 raise

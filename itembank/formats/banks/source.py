@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
-from cat.bank import Image
+from cat.bank import MOST_ITEMS, Image
 from itembank.formats.banks.archive import Archive
+from itembank.formats.tables.grid import Limits
 from itembank.questions.content import FindImage
+
+BANK_LIMITS = Limits(rows=MOST_ITEMS, cells=50_000_000, lines=10_000_000)
 
 
 class Answers(TypedDict, total=False):

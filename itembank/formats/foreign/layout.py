@@ -5,19 +5,21 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from cat.errors import InputError, Problem, refuse
 from itembank.formats.banks.bank_columns import bank_name
+from itembank.formats.banks.source import BANK_LIMITS
 from itembank.formats.foreign.catr import CATR, CATSIM
 from itembank.formats.foreign.mirt import MIRT
 from itembank.formats.foreign.tam import TAM
 from itembank.formats.foreign.tool import Tool, question
 from itembank.formats.tables.cells import column_name, parse_number
 from itembank.formats.tables.delimited import decode, read_delimited
-from itembank.formats.tables.grid import Grid, GridBuilder
-from itembank.formats.tables.table import HEADER_WITHIN_ROWS, Table, table_in
+from itembank.formats.tables.grid import HEADER_WITHIN_ROWS, Grid, GridBuilder
+from itembank.formats.tables.table import Table, table_in
 
 # catR comes last, since the headers of others include its "a" and "b".
 TOOLS = (TAM, MIRT, CATSIM, CATR)
@@ -26,6 +28,7 @@ ROW_NAMES = "row names"
 _HEADINGS = frozenset({"a", "a1", "deltaj1", "lambdaj", "alphaj", "xsi", "axsi_cat1", "alpha"})
 _OUR_MEASURES = frozenset({"difficulty", "step1"})
 _WIDEST_HEADER = 1000
+_BATCH_ROWS = 100
 # What R and pandas put above the columns of a matrix that has no names.
 _NO_NAMES = re.compile(r"([vx])1( \1\d){3,4}|0 1 2 3( 4)?")
 # The default format of numpy.savetxt, which R has no way to write by accident.
@@ -87,7 +90,9 @@ def _grids(data: bytes) -> Iterator[Grid]:
             return
         text = decode(data)
         with suppress(InputError):
-            if (grid := read_delimited(text, _HEADINGS, None, None)).cells.shape[1] > 1:
+            if (grid := read_delimited(text, _HEADINGS, None, None, BANK_LIMITS)).cells.shape[
+                1
+            ] > 1:
                 yield grid
         with suppress(csv.Error):
             yield _spaced(text)
@@ -95,12 +100,13 @@ def _grids(data: bytes) -> Iterator[Grid]:
 
 def _spaced(text: str) -> Grid:
     """The cells between spaces, as write.table and numpy.savetxt part them by default."""
-    lines = [line.strip() for line in text.replace("\t", " ").split("\n")]
+    lines = (line[0].replace("\t", " ").strip() for line in re.finditer(r".*\n", text))
     # A comment is dropped, unless it is the header that savetxt was given.
     kept = (re.sub(r"^#\s*(?=a\s)|^#.*", "", line) for line in lines)
-    rows = list(csv.reader(kept, delimiter=" ", skipinitialspace=True, escapechar="\\"))
-    builder = GridBuilder()
-    builder.add_rows(rows, range(1, len(rows) + 1))
+    rows = enumerate(csv.reader(kept, delimiter=" ", skipinitialspace=True, escapechar="\\"), 1)
+    builder = GridBuilder(BANK_LIMITS)
+    while batch := dict(islice(rows, _BATCH_ROWS)):
+        builder.add_rows(list(batch.values()), list(batch))
     return replace(builder.finish(), separator=" ")
 
 

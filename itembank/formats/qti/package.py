@@ -65,6 +65,7 @@ class Package:
                 self._passages[path] = self._passage(path)
             if isinstance(found := self._passages[path], str):
                 unfit(f"Its passage {quoted(path)} cannot be shown. {found}")
+            self.count(len(found[0]))
             notes.extend(found[1])
             return found[0]
 

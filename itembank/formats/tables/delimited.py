@@ -13,7 +13,17 @@ from charset_normalizer import from_bytes
 from cat.arrays import Flags
 from cat.errors import InputError, Problem
 from itembank.formats.tables.cells import column_name, unescape
-from itembank.formats.tables.grid import BLANK, MOST_CHARACTERS, Grid, GridBuilder
+from itembank.formats.tables.grid import (
+    ANY_TABLE,
+    BLANK,
+    MAX_LINE_CHARACTERS,
+    MOST_CHARACTERS,
+    MOST_COLUMNS,
+    Grid,
+    GridBuilder,
+    Limits,
+    check_limit,
+)
 
 # In order of preference: a comma may be a decimal mark, and a bar may separate a list in a cell.
 SEPARATORS = "\t;,|"
@@ -42,14 +52,18 @@ def decode(data: bytes) -> str:
 
 
 def read_delimited(
-    text: str, known: Collection[str], needed: Needed | None, progress: Progress | None
+    text: str,
+    known: Collection[str],
+    needed: Needed | None,
+    progress: Progress | None,
+    limits: Limits = ANY_TABLE,
 ) -> Grid:
     """Split text into cells. `known` holds column names that the header is likely to have.
 
     Past the first lines, the cells of columns that are not `needed` may hold any text.
     """
     separator = max(SEPARATORS, key=lambda candidate: _evidence(text, candidate, known))
-    builder = GridBuilder()
+    builder = GridBuilder(limits)
     blocks = _blocks(text, progress)
     first = text[: text.find("\n")].replace('"', "").split(separator)
     wanted = np.array(needed(first) if needed else [True])
@@ -70,7 +84,7 @@ def _evidence(text: str, separator: str, known: Collection[str]) -> tuple[bool, 
     lines = (line for block in _blocks(text) for line in _LINE.findall(block) if line.strip())
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
-        split = [row for row in islice(reader, _SAMPLE_ROWS) if len(row) > 1]
+        split = [set(row) for row in islice(reader, _SAMPLE_ROWS) if len(row) > 1]
     except csv.Error:
         return False, 0
     return any(column_name(cell) in known for cell in set(chain(*split))), len(split)
@@ -81,6 +95,9 @@ def _blocks(text: str, progress: Progress | None = None) -> Iterator[str]:
     start = 0
     while start < len(text):
         end = text.find("\n", start + _BLOCK) + 1 or len(text)
+        if end - start > MAX_LINE_CHARACTERS:
+            last = text.rfind("\n", 0, end - 1) + 1
+            check_limit(end - last - 1, MAX_LINE_CHARACTERS, "characters in one line")
         yield text[start:end]
         start = end
         if progress:
@@ -135,6 +152,7 @@ def _quoted_rows(
             if '"' in taken[0]:
                 tidy = [space_after_quote.sub('"', line) for line in taken]
                 next(csv.reader(tidy, delimiter=separator, skipinitialspace=True, strict=True))
+            check_limit(len(row), MOST_COLUMNS, "columns")
             yield start, row
             start += len(taken)
             taken.clear()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,12 +18,42 @@ MOST_BYTES = 2 * 1024**3
 MOST_CELLS = 500_000_000
 MOST_COLUMNS = 100_000
 MOST_CHARACTERS = 131_072
+MAX_LINE_CHARACTERS = 2**23
+HEADER_WITHIN_ROWS = 20
 # Uneven rows are padded with blanks, so a small file could otherwise take all the memory.
 MOST_PADDING = 50_000_000
 
 Cells = NDArray[np.int32]
 BLANK = 0
 _SPACE = ord(" ")
+
+
+class LimitError(InputError):
+    """A file is past a stated limit, so no other way of reading it is worth trying."""
+
+
+class Limits(NamedTuple):
+    """How large a table may be. `rows` counts those under the header that hold anything."""
+
+    rows: int | None = None
+    cells: int = MOST_CELLS
+    lines: int | None = None
+
+    def check_rows(self, rows: int) -> None:
+        """Refuse this many rows, unless the header and titles could account for the excess."""
+        if self.rows is not None:
+            check_limit(rows - HEADER_WITHIN_ROWS, self.rows, "rows")
+
+    def check_lines(self, chunks: Iterable[bytes]) -> None:
+        """Refuse a text of too many lines, before it is decoded or all of it is unpacked."""
+        if self.lines is not None:
+            feeds = returns = 0
+            for chunk in chunks:
+                feeds, returns = feeds + chunk.count(b"\n"), returns + chunk.count(b"\r")
+                check_limit(max(feeds, returns), self.lines, "lines")
+
+
+ANY_TABLE = Limits()
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +72,8 @@ class Grid:
 class GridBuilder:
     """Collects rows a batch at a time, and gives each distinct text an index."""
 
-    def __init__(self) -> None:
+    def __init__(self, limits: Limits = ANY_TABLE) -> None:
+        self._limits, self._filled_rows = limits, 0
         singles = ["", *map(chr, range(_SPACE + 1, 128))]
         self._index = defaultdict(count(len(singles)).__next__, zip(singles, count()))
         self._cells, self._widths, self._lines = array("i"), array("q"), array("q")
@@ -58,7 +90,11 @@ class GridBuilder:
         """Add encoded rows, laid end to end."""
         sizes = np.asarray(widths, np.int64)
         check_limit(sizes.max(initial=0), MOST_COLUMNS, "columns")
-        check_limit(len(self._cells) + len(cells), MOST_CELLS, "cells")
+        check_limit(len(self._cells) + len(cells), self._limits.cells, "cells")
+        if self._limits.rows is not None:
+            filled = np.concatenate([[0], np.cumsum(cells != BLANK)])[np.cumsum(sizes)]
+            self._filled_rows += int(np.count_nonzero(np.diff(filled, prepend=0)))
+            self._limits.check_rows(self._filled_rows)
         self._cells.frombytes(cells.tobytes())
         self._widths.frombytes(sizes.tobytes())
         self._lines.frombytes(np.asarray(lines, np.int64).tobytes())
@@ -96,7 +132,7 @@ def check_limit(size: int, most: int, unit: str) -> None:
     """Refuse a file that is past one of the stated limits."""
     if size > most:
         remedy = "Leave out what is not needed."
-        raise InputError(Problem(f"The file has more than {most:,} {unit}.", remedy))
+        raise LimitError(Problem(f"The file has more than {most:,} {unit}.", remedy))
 
 
 def read_file(path: Path) -> bytes:

@@ -6,10 +6,10 @@ import numpy as np
 
 from cat.errors import InputError, Problem
 from itembank.formats.tables.frame import frame_table
-from itembank.formats.tables.grid import MOST_CELLS, Grid, check_limit
+from itembank.formats.tables.grid import Grid, Limits, check_limit
 
 
-def read_spss(data: bytes) -> Grid:
+def read_spss(data: bytes, limits: Limits) -> Grid:
     """The variables' names over their values, not labels. User-missing values are blank."""
     try:
         import pyreadstat
@@ -18,8 +18,13 @@ def read_spss(data: bytes) -> Grid:
         raise InputError(Problem("SPSS files need an extra package.", remedy)) from None
     try:
         _, about = pyreadstat.read_sav(io.BytesIO(data), metadataonly=True)
-        check_limit((about.number_rows or 0) * (about.number_columns or 0), MOST_CELLS, "cells")
-        frame, _ = pyreadstat.read_sav(io.BytesIO(data))
+        rows, columns = about.number_rows or 0, about.number_columns or 1
+        limits.check_rows(rows)
+        check_limit(rows * columns, limits.cells, "cells")
+        # A file need not state its number of cases.
+        row_limit = 0 if rows > 0 else limits.cells // columns + 1
+        frame, _ = pyreadstat.read_sav(io.BytesIO(data), row_limit=row_limit)
+        check_limit(frame.size, limits.cells, "cells")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError):
         message = "The file is not an SPSS data file, or is damaged."
         raise InputError(Problem(message, "Save it again, as sav or CSV.")) from None

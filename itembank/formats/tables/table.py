@@ -13,12 +13,22 @@ from cat.arrays import Ints
 from cat.errors import InputError, Problem, refuse
 from itembank.formats.tables.cells import column_name, quoted
 from itembank.formats.tables.delimited import Needed, Progress, decode, read_delimited
-from itembank.formats.tables.grid import BLANK, MOST_BYTES, Cells, Grid, check_limit, read_file
+from itembank.formats.tables.grid import (
+    ANY_TABLE,
+    BLANK,
+    HEADER_WITHIN_ROWS,
+    MOST_BYTES,
+    Cells,
+    Grid,
+    LimitError,
+    Limits,
+    check_limit,
+    read_file,
+)
 from itembank.formats.tables.writing import csv_lines, write_table
 
 __all__ = ["Table", "csv_lines", "naming", "parse_table", "read_table", "write_table"]
 
-HEADER_WITHIN_ROWS = 20
 _TOTALS = frozenset({"total", "totals", "grand_total", "column_total"})
 _ZIP = b"PK\x03\x04"
 _SPSS = (b"$FL2", b"$FL3")
@@ -72,7 +82,8 @@ def naming(source: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(error.problems, source) from None
+        kind = LimitError if isinstance(error, LimitError) else InputError
+        raise kind(error.problems, source) from None
 
 
 def read_table(
@@ -97,22 +108,27 @@ def parse_table(
     known: Collection[str] = (),
     telling: Collection[str] = (),
     other: Other | None = None,
+    limits: Limits = ANY_TABLE,
 ) -> Table:
     """The table in an upload. Its format is told from the bytes, whatever its name.
 
     Of a workbook's sheets, one with a `telling` column is preferred.
     """
     with naming(name):
-        return table_in(_grid(_content(data), known, telling=telling, other=other), name, known)
+        grid = _grid(_content(data, limits), known, telling=telling, other=other, limits=limits)
+        return table_in(grid, name, known)
 
 
-def _content(data: bytes) -> bytes | str:
+def _content(data: bytes, limits: Limits = ANY_TABLE) -> bytes | str:
     """A binary file's bytes, or any other file's text, whose bytes can then be let go."""
     check_limit(len(data), MOST_BYTES, "bytes")
     if data.startswith(_OLD_OR_LOCKED_WORKBOOK):
         message = "The file is an old xls workbook, or has a password."
         raise InputError(Problem(message, "Save it as xlsx without a password, or as CSV."))
-    return data if data.startswith((_ZIP, *_SPSS)) else decode(data)
+    if data.startswith((_ZIP, *_SPSS)):
+        return data
+    limits.check_lines([data])
+    return decode(data)
 
 
 def _grid(
@@ -122,14 +138,15 @@ def _grid(
     progress: Progress | None = None,
     telling: Collection[str] = (),
     other: Other | None = None,
+    limits: Limits = ANY_TABLE,
 ) -> Grid | None:
     if isinstance(content, str):
-        return read_delimited(content, known, needed, progress)
+        return read_delimited(content, known, needed, progress, limits)
     if content.startswith(_ZIP):
         return _choose_sheet(content, telling or known, known, other)
     from itembank.formats.tables.spss import read_spss
 
-    return read_spss(content)
+    return read_spss(content, limits)
 
 
 def table_in(grid: Grid | None, source: str, known: Collection[str]) -> Table:

@@ -12,6 +12,7 @@ from itembank.formats.banks.source import Items, Source, ask
 from itembank.formats.notes import note
 from itembank.formats.tables.cells import LIST_SEPARATOR, parse_number, quoted
 from itembank.formats.tables.delimited import decode
+from itembank.formats.tables.grid import Limits
 from itembank.formats.winsteps import evidence
 from itembank.formats.winsteps.anchor_file import (
     RIGHT_WRONG,
@@ -50,6 +51,7 @@ STATUS_CODES = {
 _STATUSES = {code: status for status, code in STATUS_CODES.items()}
 _STATED = re.compile(r'\b(USCALE|UIMEAN|SFILE)=("[^"]*"|\S+)')
 _OTHER_FILE = re.compile(r'[;\s"]*(PERSON|STRUCTURE)\b')
+_ITEM_FILE = Limits(lines=2 * MOST_ITEMS)
 _A_SCALE = "--scale-unit 10 --scale-origin 50"
 
 
@@ -68,6 +70,7 @@ def read_winsteps(source: Source) -> Items | None:
     if other := _OTHER_FILE.match(glance(source.data)):
         message = f"This is Winsteps' {other[1].lower()} file, not its item file."
         raise InputError(Problem(message, "Give the file that IFILE= names."))
+    _ITEM_FILE.check_lines([source.data])
     lines = lines_of(decode(source.data))
     stated = {name: value.strip('"') for name, value in _STATED.findall(_title(lines))}
     units, origin = (parse_number(stated.get(name, "")) for name in ("USCALE", "UIMEAN"))

@@ -10,6 +10,7 @@ from cat.design import LARGEST_ABILITY
 from cat.errors import InputError, Problem, refuse
 from itembank.formats.responses import response_columns
 from itembank.formats.tables.cells import is_missing, parse_number, quoted
+from itembank.formats.tables.grid import Limits
 from itembank.formats.tables.table import Table, naming, parse_table
 from server.limits import LONGEST_EXAMINEE, MOST_EXTRA_TIME_PERCENT, MOST_INVITATIONS
 from server.names import is_plain
@@ -21,6 +22,7 @@ START = ("start", "start_ability", "starting_ability")
 # Below this, a bare number is likelier to be a share or a factor than a percentage.
 LEAST_BARE_PERCENT = 5
 
+_LIMITS = Limits(rows=MOST_INVITATIONS, cells=50_000_000, lines=10_000_000)
 _KNOWN = (*EXAMINEE, *EXTRA_TIME, *START)
 # A list that was copied from a chat or a wiki may stand between two such lines.
 _FENCE = re.compile(r"(```+|~~~+) ?\w*")
@@ -36,7 +38,7 @@ class Invitee(NamedTuple):
 
 
 def roster_table(data: bytes, name: str) -> Table:
-    table = parse_table(data, name, _KNOWN)
+    table = parse_table(data, name, _KNOWN, limits=_LIMITS)
     rows = [row for row, text in enumerate(table.column(0)) if not _FENCE.fullmatch(text)]
     return replace(table, cells=table.cells[rows], lines=table.lines[rows])
 

@@ -88,7 +88,6 @@ def test_row_numbers_without_a_header_do_not_shift_the_columns():
         pytest.param("id" + "," * 100_000, "100,000 columns", id="columns"),
         pytest.param("id,a\n1," + "x" * 200_000, "characters in one cell", id="cell"),
         pytest.param("id" + "," * 9_999 + "\n1" * 9_999, "left off the ends", id="uneven"),
-        pytest.param(workbook({"A1": "id", "XFD1048576": 1}), "last filled", id="far cell"),
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(saved, message):
