@@ -1,21 +1,24 @@
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
 
 from cat.errors import InputError
 from raschcat.cli import main
 from server.api.schemas import SessionSchema
 from server.client.api import Client
+from server.operations.delivery.invitations import INVITEES_PER_WRITE
 from server.operations.delivery.roster import invitees_named, invitees_of, roster_table
 from server.store.tables import exposure_counts
 from tests.server.operations.delivery.sitting import at, picked
-from tests.server.support import published, refusal, rows
+from tests.server.support import every, published, refusal, rows
 
 
 def invite(api, roster, query=""):
@@ -129,3 +132,48 @@ def test_a_markdown_fence_names_nobody(fence):
     text = f"{fence}\nexaminee,start\nada,1\nbob,\n{fence[:3]}\n"
     assert invitees_of(roster_table(text.encode(), "")) == [("ada", None, 1), ("bob", None, None)]
     assert invitees_named(f"{fence}\nada\n{fence[:3]}") == [("ada", None, None)]
+
+
+LONG_ROSTER = "examinee\n" + "\n".join(f"p{k}" for k in range(2 * INVITEES_PER_WRITE + 1))
+
+
+def opens(api, invitation):
+    return api("GET", f"sessions/{invitation['session']}", key=invitation["token"]).status_code
+
+
+def before_write(api, monkeypatch, number, event):
+    """Have something happen just before the write of this number, counted from 0."""
+    write, numbers = api.database.write, count()
+
+    def interrupted(change):
+        if next(numbers) == number:
+            event()
+        return write(change)
+
+    monkeypatch.setattr(api.database, "write", interrupted)
+
+
+@pytest.mark.parametrize("write", [2, 4], ids=["halfway", "at the last write"])
+def test_a_long_roster_that_stops_loses_no_link_when_it_is_sent_again(api, monkeypatch, write):
+    def outage():
+        raise OperationalError(None, None, OSError())
+
+    (sent,) = invite(api, "examinee\np1")
+    before_write(api, monkeypatch, write, outage)
+    assert api("POST", "tests/quiz/invitations", data=LONG_ROSTER).status_code == 503
+    first, second, *rest = invite(api, LONG_ROSTER)
+    assert (second["status"], second["token"]) == ("already_invited", None)
+    assert {one["status"] for one in (first, *rest)} == {"invited"}
+    assert {opens(api, one) for one in (sent, first, *rest[::50], rest[-1])} == {200}
+    assert len(every(api, "sessions?limit=1000")) == 2 + len(rest)
+    assert {one["status"] for one in invite(api, LONG_ROSTER)} == {"already_invited"}
+    assert opens(api, first) == 200
+
+
+def test_a_long_roster_that_is_overtaken_shows_no_dead_link(api, monkeypatch):
+    other = []
+    before_write(api, monkeypatch, 2, lambda: other.extend(invite(api, "examinee\np0")))
+    assert refusal(api("POST", "tests/quiz/invitations", data=LONG_ROSTER)) == (503, "busy")
+    first, second, *_ = invite(api, LONG_ROSTER)
+    assert (first["status"], second["status"]) == ("already_invited", "invited")
+    assert [opens(api, one) for one in (*other, second)] == [200, 200]

@@ -1,6 +1,8 @@
 import pytest
 
+from server.operations.delivery import practice
 from server.operations.publishing import tests as publishing
+from server.operations.publishing.banks import find_bank
 from tests.server.support import QUIZ, refusal
 
 OTHER = QUIZ.replace("Which is", "Find")
@@ -44,8 +46,8 @@ def test_a_test_changes_kind_only_while_that_gives_nothing_away(sitting, api):
     session = api.start()
     assert refusal(put(api, "quiz", "quiz", True)) == CONFLICT
     sitting.post(session, "end")
-    for practice in (True, False, True):
-        assert put(api, "quiz", "quiz", practice).status_code == 201
+    for kind in (True, False, True):
+        assert put(api, "quiz", "quiz", kind).status_code == 201
     sitting.post(practise(api, "quiz").json, "end")
     assert refusal(put(api, "quiz", "quiz", False)) == CONFLICT
 
@@ -65,3 +67,16 @@ def test_a_rival_that_is_published_during_the_check_is_noticed(api, monkeypatch)
 def test_a_practice_test_needs_questions(api):
     api.upload("bare", "id,difficulty\na,0\n")
     assert refusal(put(api, "open", "bare", True)) == (422, "invalid_input")
+
+
+def test_of_the_banks_that_share_no_prompt_only_the_prompts_are_read(api, monkeypatch):
+    for name in "abc":
+        api.upload(name, QUIZ.replace("Which is", name))
+        put(api, name, name, False)
+    api.upload("open", OTHER)
+    read, own = [], find_bank(api.database, "open")
+    read_items = practice.read_items
+    monkeypatch.setattr(practice, "read_items", lambda *of: read.append(of[1]) or read_items(*of))
+    rivals = practice.Separation(api.database, "open", practice=True).rivals
+    practice.check_separation(api.database, own, rivals, practice=True)
+    assert (len(rivals), read) == (4, [own])

@@ -1,8 +1,10 @@
 import re
 
 from cat.design import Design
+from server.client import upload
 from server.client.api import Client
 from server.client.upload import publish_file
+from server.operations.publishing import images
 from tests.pictures import picture, svg, unzipped, zipped
 from tests.server.support import refusal, serving_in_process
 
@@ -100,3 +102,69 @@ def test_links_and_pictures_have_the_public_path_once(tmp_path):
         for page in (f"/take/{ada['id']}", "/docs"):
             assert set(re.findall(r'"(/[^/"]+)', api("GET", page).text)) == {"/x"}
         assert api("GET", "/openapi.json").json["servers"] == [{"url": "/x/y"}]
+
+
+def send_ahead(api, *names, bank="maps", **more):
+    return api("POST", f"banks/{bank}/images", data=zipped({n: FILES[n] for n in names} | more))
+
+
+def stored_images(api):
+    return sum(row.startswith("images ") for row in api.stored())
+
+
+def test_pictures_sent_ahead_make_the_same_bank_as_one_zip(api):
+    first = send_ahead(api, "ring.svg", **{"secret.png": picture("green"), "Thumbs.db": b"x"})
+    assert first.json == {"name": "maps", "images": 2}
+    assert '"later.png" is missing' in api.upload("maps", TABLE).json["message"]
+    send_ahead(api, "secret.png", **{"LATER.png": FILES["later.png"]})
+    assert refusal(api.upload("Maps", TABLE)) == (422, "invalid_input")
+    assert api.upload("maps", TABLE).json == {"name": "maps", "version": 1}
+    assert unzipped(api("GET", "banks/maps/bank.zip").data) | {"bank.csv": TABLE} == FILES
+    assert stored_images(api) == 3
+    assert [api.upload("maps", TABLE).status_code, publish(api).status_code] == [200, 200]
+
+
+def test_a_new_version_says_which_pictures_it_kept(api):
+    publish(api)
+    green = picture("green")
+    reply = api("PUT", "banks/maps", data=zipped({"bank.csv": TABLE, "secret.png": green}))
+    assert reply.json["notes"] == [
+        'Pictures that were not sent, such as "ring.svg", are those of version 1: 2 in all.'
+    ]
+    whole = unzipped(api("GET", "banks/maps/bank.zip").data)
+    assert whole | {"bank.csv": TABLE} == FILES | {"secret.png": green}
+
+
+def test_pictures_sent_ahead_are_checked_and_one_bad_one_refuses_the_zip(api):
+    reply = send_ahead(api, "secret.png", **{"a.svg": svg("<script/>"), "b.png": b"text"})
+    assert [problem["place"] for problem in reply.json["problems"]] == ['"a.svg"', '"b.png"']
+    for data in (b"", picture(), zipped({"notes.txt": "x"}), zipped({"../a.png": picture()})):
+        assert refusal(api("POST", "banks/maps/images", data=data)) == (422, "invalid_input")
+    assert stored_images(api) == 0
+
+
+def test_pictures_that_no_bank_names_are_cleared_away(api, monkeypatch):
+    publish(api)
+    send_ahead(api, "secret.png", bank="other", **{"unused.png": picture("green")})
+    images.clear_staged_images(api.database)
+    assert stored_images(api) == 5
+    monkeypatch.setattr(images, "SECONDS_STAGED", 0)
+    images.clear_staged_images(api.database)
+    assert stored_images(api) == 3
+    assert unzipped(api("GET", "banks/maps/bank.zip").data) | {"bank.csv": TABLE} == FILES
+
+
+def test_publishing_sends_many_pictures_in_parts_from_a_banks_own_zip(
+    live_on_sqlite, tmp_path, monkeypatch
+):
+    client, sent = Client(live_on_sqlite.url, live_on_sqlite.key), []
+    client.call("PUT", "/banks/whole", zipped(FILES))
+    whole = client.request("GET", "/api/v1/banks/whole/bank.zip").body
+    (tmp_path / "whole.zip").write_bytes(whole)
+    request = client.request
+    monkeypatch.setattr(client, "request", lambda *given: sent.append(given[0]) or request(*given))
+    monkeypatch.setattr(upload, "BYTES_PER_PART", 1)
+    monkeypatch.setattr(upload, "LARGEST_BANK", len(whole) - 1)
+    publish_file(client, tmp_path / "whole.zip", Design(length=2), "in-parts")
+    assert sent == ["POST", "POST", "POST", "PUT", "PUT"]
+    assert request("GET", "/api/v1/banks/in-parts/bank.zip").body == whole

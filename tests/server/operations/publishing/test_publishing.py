@@ -1,8 +1,12 @@
 import pytest
 from sqlalchemy import select
 
+from cat.bank import Image
+from itembank.formats.banks.bank_file import bank_records, parse_bank
+from server.operations.publishing import banks
 from server.store.tables import item_records
-from tests.server.support import DESIGN, QUIZ, refusal
+from tests.server.pages.taking import every_kind
+from tests.server.support import DESIGN, QUIZ, bank_text, refusal
 
 REKEYED = QUIZ.replace(",B\n", ",A\n")
 
@@ -86,3 +90,15 @@ def test_a_bank_on_which_a_session_could_not_finish_is_not_published(api, bank):
     api.upload("broken", bank)
     reply = api("PUT", "tests/broken", {"bank": "broken", "design": {}})
     assert refusal(reply) == (422, "invalid_input")
+
+
+@pytest.mark.parametrize(
+    "data", [bank_text(True, True, True).encode(), every_kind()], ids=["measures", "questions"]
+)
+def test_a_bank_that_is_loaded_in_pieces_is_the_one_uploaded(api, monkeypatch, data):
+    monkeypatch.setattr(banks, "ROWS_PER_READ", 4)
+    api.upload("pieces", data)
+    sent = parse_bank(data, "")
+    loaded = banks.load_bank(api.database, banks.find_bank(api.database, "pieces").id)
+    assert bank_records(loaded) == bank_records(sent)
+    assert loaded.images == {name: Image(image.digest) for name, image in sent.images.items()}

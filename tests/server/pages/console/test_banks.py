@@ -8,6 +8,7 @@ import pytest
 import raschcat as rc
 from itembank.formats.banks.bank_file import parse_bank
 from server.pages.console import banks
+from tests.pictures import unzipped, zipped
 from tests.server.pages.console.support import Console, form_in, upload, words
 from tests.server.pages.taking import every_kind
 from tests.server.support import QUIZ, every, serving_in_process
@@ -131,3 +132,14 @@ def test_adding_and_retiring(api, console):
     retired = console.post("banks/quiz/retire", form_in(shown), query_string={"id": "a/../b?"})
     assert "retired in version 3" in words(retired)
     assert every(api, "banks/quiz/items?status=retired")[0]["id"] == "a/../b?"
+
+
+def test_pictures_are_sent_ahead_of_their_bank(api, console):
+    files = unzipped(every_kind())
+    table = files.pop(next(name for name in files if name.endswith(".csv")))
+    assert "not a zip" in words(console.post("images", {"pictures": upload("x"), "bank": "maps"}))
+    reply = console.post("images", {"pictures": upload(zipped(files), "1.zip"), "bank": "maps"})
+    assert "received for maps" in words(reply)
+    assert form_in(reply)["name"] == "maps"
+    assert "version 1" in words(console.post("banks", {"file": upload(table), "name": "maps"}))
+    assert api.upload("maps", every_kind()).status_code == 200
