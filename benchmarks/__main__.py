@@ -17,6 +17,7 @@ GROUPS = (
     "serving",
     "features_engine",
     "features_server",
+    "uploads",
     "scaling",
     "exposure",
     "loop",
