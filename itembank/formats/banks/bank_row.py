@@ -40,6 +40,19 @@ class BankRow:
     A record that was `checked` before it was stored is only read.
     """
 
+    __slots__ = (
+        "_numbers",
+        "cells",
+        "discrimination",
+        "guessing",
+        "id",
+        "problems",
+        "se",
+        "status",
+        "step_se",
+        "steps",
+    )
+
     def __init__(
         self,
         record: Mapping[str, str],
@@ -67,6 +80,7 @@ class BankRow:
         if checked:
             return
         self._check_model()
+        del self._numbers  # A bank's rows are all held at once, and may be a million.
         self._check_dates(dates)
         self._check_percentages(percentages)
         try:
