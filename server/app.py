@@ -1,8 +1,6 @@
-"""The Flask application."""
+"""The Flask application, which `server.front` puts on the network."""
 
-from collections.abc import Iterable
 from importlib.metadata import version
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask, redirect, url_for
 from flask.json.provider import DefaultJSONProvider
@@ -20,14 +18,11 @@ from server.api import (
 )
 from server.api.administration import banks, keys, results
 from server.api.description import describe
-from server.api.express import Express
 from server.api.failures import handle_failures
-from server.api.headers import add_headers
 from server.api.routing import ItemConverter, PositionConverter
 from server.api.schemas import ErrorSchema
-from server.monitoring.watch import Watch
 from server.operations.store import Store
-from server.pages import examinee
+from server.pages import assets, examinee
 from server.pages.console import site
 from server.running.services import Services
 from server.settings import Settings
@@ -50,7 +45,7 @@ def create_app(database: Database, settings: Settings, services: Services | None
 
 def routed_app() -> Flask:
     """The routes and their OpenAPI document, which are the same for every server."""
-    app = Flask("server", static_folder="pages/static", static_url_path="/static")
+    app = Flask("server", static_folder=None)
     app.json = _InOrder(app)
     app.url_map.strict_slashes = False
     app.url_map.merge_slashes = False
@@ -71,12 +66,12 @@ def routed_app() -> Flask:
     api.register_blueprint(health.blueprint)
 
     describe(app, api)
+    assets.serve_assets(app)
     app.register_blueprint(examinee.blueprint)
     app.register_blueprint(site.blueprint)
     app.add_url_rule("/", "root", lambda: redirect(url_for("console.home.home")))
 
     handle_failures(app)
-    app.after_request(lambda reply: add_headers(app.extensions["raschcat"][1].cors_origins, reply))
     return app
 
 
@@ -85,17 +80,5 @@ def connect(
 ) -> Flask:
     """Give a routed application all of its state."""
     app.extensions["raschcat"] = Store(database, settings.root), settings
-    app.extensions["services"] = services = services or Services(settings)
-    watched = Watch(Express(app), services.metrics, settings)
-    app.wsgi_app = _under(settings.root, watched)  # type: ignore[method-assign,assignment]
+    app.extensions["services"] = services or Services(settings)
     return app
-
-
-def _under(root: str, app: WSGIApplication) -> WSGIApplication:
-    """Flask begins every link, redirect and cookie's path with SCRIPT_NAME."""
-
-    def mounted(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        environ["SCRIPT_NAME"] = root
-        return app(environ, start_response)
-
-    return mounted if root else app

@@ -14,6 +14,7 @@ class Code(Enum):
     forbidden = 403, "This key or token may not do this."
     not_found = 404, "Nothing has this name or path."
     method_not_allowed = 405, "The path does not take this method."
+    request_timeout = 408, "The body did not arrive in time. Send the same request again."
     answer_conflict = 409, "The position already has a different answer."
     wrong_position = 409, "No item has been given at this position."
     session_closed = 409, "The session has ended."

@@ -15,23 +15,18 @@ from server.errors import Code, Refusal
 from server.limits import DEEPEST_JSON, LARGEST_JSON
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-_CHUNK = 1 << 20
+
+
+def check_size(length: int, limit: int) -> None:
+    if length > limit:
+        raise Refusal(Code.too_large, f"The body is over the limit of {limit:,} bytes.")
 
 
 def read_bytes(limit: int) -> bytes:
-    """The whole body, whether it declares its length or comes in chunks."""
-    declared = request.content_length
-    body = bytearray()
-    if (declared or 0) <= limit:
-        # Some servers hand over the socket itself, where a read past the body's end would wait.
-        stream, end = request.input_stream, limit + 1 if declared is None else declared
-        while len(body) < end and (chunk := stream.read(min(_CHUNK, end - len(body)))):
-            body += chunk
-    if max(declared or 0, len(body)) > limit:
-        raise Refusal(Code.too_large, f"The body is over the limit of {limit:,} bytes.")
-    if declared not in (None, len(body)):
-        raise Refusal(Code.bad_request, "The body was cut short. Send it again.")
-    return bytes(body)
+    """The whole body. The front receives a large one only now, and then runs the view again."""
+    request.max_content_length = limit
+    check_size(request.content_length or 0, limit)
+    return request.input_stream.read()
 
 
 def read_upload(limit: int, what: str) -> bytes:
@@ -45,7 +40,10 @@ def read_upload(limit: int, what: str) -> bytes:
 
 def read_json(schema: Schema) -> Any:
     """The body as the schema loads it."""
-    data = read_bytes(LARGEST_JSON)
+    return parse_json(read_bytes(LARGEST_JSON), schema)
+
+
+def parse_json(data: bytes, schema: Schema) -> Any:
     try:
         document = json.loads(data, object_pairs_hook=_object)
     except InputError:

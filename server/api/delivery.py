@@ -1,19 +1,19 @@
 """Routes by which a test is taken."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 from flask import request, url_for
 from flask.typing import ResponseReturnValue
 
+from server.api import answers
 from server.api.access import Access, Caller
 from server.api.images import IMAGE, image_response
 from server.api.routing import Routes, reply
-from server.api.schemas import AnswerSchema, SessionSchema, StartedSessionSchema, StartSchema
+from server.api.schemas import SessionSchema, StartedSessionSchema, StartSchema
 from server.api.throttle import limit_practice_starts
 from server.errors import Code, Refusal
 from server.operations.access.keys import Role
-from server.operations.answering.sessions import Answer, submit_answer
 from server.operations.answering.views import session_view
 from server.operations.delivery.admission import start_invitation, start_practice, start_session
 from server.operations.delivery.pictures import session_image
@@ -68,9 +68,8 @@ def post_session(caller: Caller, body: dict[str, Any], name: str) -> ResponseRet
 )
 def post_practice_session(caller: Caller, name: str) -> ResponseReturnValue:
     """Start a session of a practice test."""
-    limit_practice_starts()
     link = linker(caller)
-    record, token, _ = start_practice(caller.store, name)
+    record, token, _ = start_practice(caller.store, name, admit=limit_practice_starts)
     return session_view(caller.store, record, trusted=False) | link(record.id, token), 201
 
 
@@ -122,22 +121,18 @@ def get_image(caller: Caller, session_id: str, digest: str) -> ResponseReturnVal
 @routes.add(
     "PUT",
     "/sessions/<session_id>/answers/<position:position>",
-    Access(Role.DELIVERY, token=True),
-    body=AnswerSchema(),
+    answers.ACCESS,
+    body=answers.SCHEMA,
     replies={200: reply("The answer is on disk. The session as it now is.", SessionSchema)},
     refusals=[
         *(Code.answer_conflict, Code.wrong_position),
         *(Code.too_late, Code.not_started, Code.session_closed),
     ],
 )
-def put_answer(
-    caller: Caller, answer: Answer, session_id: str, position: int
-) -> ResponseReturnValue:
+def put_answer(*_: Any, **__: Any) -> NoReturn:
     """Answer the item at a position.
 
     The same answer sent again succeeds and counts once.
     """
-    if answer.score is not None and not caller.trusted:
-        raise Refusal(Code.forbidden, 'A token may send a "response", but not a "score".')
-    record = submit_answer(caller.store, caller.open(session_id), position, answer)
-    return session_view(caller.store, record, trusted=caller.trusted)
+    # Flask has this route's rule and its entry in the OpenAPI document, but never its requests.
+    raise RuntimeError("Answers go from the front to server.api.answers.")

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-from flask import Response, request
-
 _ALWAYS = [
     ("Cache-Control", "no-store"),
     ("Referrer-Policy", "no-referrer"),
@@ -24,8 +22,3 @@ def browser_headers(cors_origins: Collection[str], origin: str | None) -> list[t
     if (allowed := "*" if "*" in cors_origins else origin or "") in cors_origins:
         headers += [("Access-Control-Allow-Origin", allowed), *_CROSS_ORIGIN]
     return headers
-
-
-def add_headers(cors_origins: Collection[str], response: Response) -> Response:
-    response.headers.update(browser_headers(cors_origins, request.origin))
-    return response

@@ -13,7 +13,7 @@ from server.errors import Code
 from server.operations.access.keys import Role
 from server.operations.answering.views import session_view
 from server.operations.delivery.interventions import end_session, void_session
-from server.operations.delivery.rescoring import Correction, rescore
+from server.operations.delivery.rescoring import Rescoring, rescore
 
 routes = Routes("proctoring", "Changes to sessions and results")
 
@@ -33,10 +33,10 @@ class CorrectionSchema(Body):
     )
 
     @post_load
-    def _correction(self, body: dict[str, Any], **_: Any) -> Correction:
+    def _correction(self, body: dict[str, Any], **_: Any) -> Rescoring:
         if not any(body.values()):
             raise InputError(Problem("Nothing would change.", "Give `bank_version` or `without`."))
-        return Correction(**body)
+        return Rescoring(**body)
 
 
 class RescoredSchema(Schema):
@@ -44,7 +44,7 @@ class RescoredSchema(Schema):
     changed = fields.Integer(required=True)
     decisions_changed = fields.Integer(required=True)
     active = fields.Integer(
-        required=True, metadata={"description": "Not covered: rescore again when they finish."}
+        required=True, metadata={"description": "Each is corrected when it ends."}
     )
 
 
@@ -74,9 +74,9 @@ def post_void(caller: Caller, session_id: str) -> ResponseReturnValue:
     body=CorrectionSchema(),
     replies={200: reply("How many sessions there are of each kind.", RescoredSchema)},
 )
-def post_rescore(caller: Caller, correction: Correction, name: str) -> ResponseReturnValue:
-    """Rescore a test's finished and expired sessions with a corrected bank, or without some items.
+def post_rescore(caller: Caller, wanted: Rescoring, name: str) -> ResponseReturnValue:
+    """Rescore a test's sessions with a corrected bank, or without some items.
 
-    Each keeps its original result beside the new one.
+    Sessions that end later are corrected too. Each keeps its original result beside the new one.
     """
-    return rescore(caller.store, name, correction, caller.key_id)._asdict()
+    return rescore(caller.store, name, wanted, caller.key_id)._asdict()

@@ -18,7 +18,7 @@ View = Callable[..., ResponseReturnValue]
 
 _OF_A_GUARD = (Code.unauthorized, Code.forbidden, Code.too_many_requests)
 _OF_ANY_ROUTE = (Code.not_found, Code.unavailable)
-OF_A_BODY = (Code.bad_request, Code.too_large, Code.invalid_input)
+OF_A_BODY = (Code.bad_request, Code.request_timeout, Code.too_large, Code.invalid_input)
 
 
 class PositionConverter(IntegerConverter):

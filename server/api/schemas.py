@@ -183,6 +183,7 @@ class SessionSchema(Schema):
     original_see = fields.Float(required=True, allow_none=True)
     original_scaled_score = fields.Float(required=True, allow_none=True)
     original_decision = fields.String(required=True, allow_none=True)
+    outage_seconds = fields.Float(**_about("Time given back, since no server could take answers."))
 
 
 class StartedSessionSchema(SessionSchema):

@@ -1,50 +1,78 @@
 """What an operation works on: the database, and this process's copies of immutable things."""
 
-import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
 from functools import lru_cache, partial
-from weakref import WeakValueDictionary
+from typing import cast
+from weakref import WeakKeyDictionary
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from cat.bank import Bank
 from cat.design import Design
+from cat.engine import Engine
+from server.operations.answering.arrivals import Arrivals
 from server.operations.answering.recorder import Recorder
+from server.operations.cache import Cache
 from server.operations.publishing.banks import load_bank
-from server.operations.publishing.editions import Edition
+from server.operations.publishing.editions import Edition, PublishedDesign, questions_of
 from server.store.database import Database
 from server.store.tables import test_versions
 
-KEPT_TESTS = 64
-KEPT_BANKS = 16
+DEFAULT_CACHE_BYTES = 2**30
+MAX_CACHED_DESIGNS = 10_000
+
+_MEASURED: WeakKeyDictionary[Bank | Edition, dict[int, int]] = WeakKeyDictionary()
+_TEST_VERSION = select(test_versions).where(test_versions.c.id == bindparam("id"))
 
 
 class Store:
     """Nothing held here is used stale, so any process can take any request.
 
-    `bank` and `edition` take the id of a row in `bank_versions` and `test_versions`. `root` is the
-    path under which a proxy shows the server.
+    `bank` takes the id of a row in `bank_versions`, and `design` and `edition` that of one in
+    `test_versions`. `root` is the path under which a proxy shows the server.
     """
 
-    def __init__(self, database: Database, root: str = "") -> None:
+    def __init__(
+        self, database: Database, root: str = "", cache_bytes: int = DEFAULT_CACHE_BYTES
+    ) -> None:
         self.database, self.root = database, root
         self.clock: Callable[[], float] = time.time
         self.recorder = Recorder(database.writer)
-        self.edition = lru_cache(KEPT_TESTS)(self._load_edition)
-        self.loaded: WeakValueDictionary[int, Edition] = WeakValueDictionary()
-        self._bank = lru_cache(KEPT_BANKS)(partial(load_bank, database))
-        self._loading = threading.Lock()
+        self.arrivals = Arrivals()
+        # When this process last stored a heartbeat. None if it serves no examinees.
+        self.heartbeat_at: float | None = None
+        self.cache = Cache(cache_bytes, _sizes)
+        self.design = lru_cache(MAX_CACHED_DESIGNS)(self._load_design)
 
     def bank(self, bank_version_id: int) -> Bank:
-        # When a sitting opens, every thread wants the same bank at once, and one loads it.
-        with self._loading:
-            return self._bank(bank_version_id)
+        load = partial(load_bank, self.database, bank_version_id)
+        return cast(Bank, self.cache.get((Bank, bank_version_id), load))
+
+    def edition(self, test_version_id: int) -> Edition:
+        load = partial(self._load_edition, test_version_id)
+        return cast(Edition, self.cache.get((Edition, test_version_id), load))
+
+    def loaded_edition(self, test_version_id: int) -> Edition | None:
+        return cast(Edition | None, self.cache.find((Edition, test_version_id)))
+
+    def _load_design(self, test_version_id: int) -> PublishedDesign:
+        (test,) = self.database.rows(_TEST_VERSION, id=test_version_id)
+        design = Design.from_dict(test.design)
+        return PublishedDesign(test.name, test.version, test.bank_version_id, design)
 
     def _load_edition(self, test_version_id: int) -> Edition:
-        query = select(test_versions).where(test_versions.c.id == test_version_id)
-        (test,) = self.database.rows(query)
-        bank, design = self.bank(test.bank_version_id), Design.from_dict(test.design)
-        edition = Edition(test.name, test.version, bank, design)
-        with self._loading:  # Of threads that load it together, all must keep the same one.
-            return self.loaded.setdefault(test_version_id, edition)
+        test, version, bank_version_id, design = self.design(test_version_id)
+        return Edition(test, version, self.bank(bank_version_id), design)
+
+
+def _sizes(value: Bank | Edition) -> Iterator[tuple[Hashable, int]]:
+    """Measuring a bank is slow, so it is done once. Only its questions grow after that."""
+    bank = value if isinstance(value, Bank) else value.bank
+    if value not in _MEASURED:
+        parts: set[Bank | Engine] = {bank}
+        if isinstance(value, Edition):  # A pilot's engine works on a bank of its own.
+            parts |= {value.engine, value.engine.bank}
+        _MEASURED[value] = {id(part): part.nbytes for part in parts}
+    yield from _MEASURED[value].items()
+    yield (questions := questions_of(bank)), questions.nbytes

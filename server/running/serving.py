@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -14,30 +15,37 @@ from functools import partial
 from pathlib import Path
 
 from flask import Flask
-from granian.constants import Interfaces
+from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
 from granian.server import Server
 
 from cat.bank import Bank
 from cat.design import Design
 from cat.errors import InputError, Problem
-from cat.live.exposure import Exposure
-from cat.live.session import Session
+from cat.warmup import warm_up
+from itembank.questions.markup import block_html
 from server.app import create_app
+from server.front.front import Front
+from server.jobs import offload
 from server.jobs.process import when_orphaned
 from server.jobs.runner import running_jobs
 from server.monitoring.logs import start_logging
 from server.operations.access.keys import ENVIRONMENT_KEY
-from server.operations.delivery.timekeeping import keep_sweeping
+from server.running.background import start_background_work
+from server.running.open_files import raise_open_file_limit
 from server.running.services import Services
 from server.running.startup import prepare_store
 from server.settings import Settings
 from server.store.database import Database
 from simulations.checks.check import check
 
-# Threads mostly wait for a commit, and their number bounds how many answers can share one.
-THREADS = 32
-MOST_CONNECTIONS = 8_192
+BACKLOG = 8_192
+# The limit on open files bounds the requests at work, so granian need turn none away.
+BACKPRESSURE = 2**16
+MAX_HEADER_BYTES = 64 * 2**10
+# An answer takes the GIL dozens of times, and each time waits this long for any busy thread.
+GIL_SWITCH_SECONDS = 0.001
 SECONDS_TO_STOP = 5
 SHORTEST_STRONG_KEY = 20
 
@@ -55,17 +63,19 @@ def serve(
         say(str(weak))
     prepare_store(settings, say)
     # Compiling here, once, lets every worker start from the cache.
-    _warm_engine()
+    warm_up()
     check(Bank.from_difficulties([0.0, 1.0, 2.0]), Design(max_exposure=0.5), quick=True)
     server = Server(
         "raschcat",
         address=address,
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.RSGI,
         workers=workers,
-        blocking_threads=THREADS,
-        backlog=MOST_CONNECTIONS,
-        backpressure=MOST_CONNECTIONS,
+        http=HTTPModes.http1,
+        http1_settings=HTTP1Settings(max_buffer_size=MAX_HEADER_BYTES),
+        websockets=False,
+        backlog=BACKLOG,
+        backpressure=BACKPRESSURE,
         respawn_failed_workers=True,
         workers_kill_timeout=SECONDS_TO_STOP,
         log_level=LogLevels.error,
@@ -83,18 +93,21 @@ def serve(
         server.serve(target_loader=start_worker, wrap_loader=False)
 
 
-def _start_worker(settings: Settings, metrics: Path) -> Flask:
+def _start_worker(settings: Settings, metrics: Path) -> Front:
     when_orphaned(partial(_stop, metrics))
     start_logging(settings)
+    raise_open_file_limit()
+    sys.setswitchinterval(GIL_SWITCH_SECONDS)
     services = Services(settings, metrics)
     threading.Thread(target=services.keep_sharing, name="sharing", daemon=True).start()
-    _warm_engine()
     app = create_app(Database(settings.database), settings, services)
-    store, _ = app.extensions["raschcat"]
-    keep_sweeping(store)
+    _warm_up(app)
     # A full collection would otherwise walk all of Numba's objects while examinees wait.
     gc.freeze()
-    return app
+    store, _ = app.extensions["raschcat"]
+    start_background_work(store)
+    offload.warm_up()
+    return Front(app)
 
 
 def _stop(metrics: Path) -> None:
@@ -103,11 +116,12 @@ def _stop(metrics: Path) -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _warm_engine() -> None:
-    bank, design = Bank.from_difficulties([0.0, 1.0, 2.0]), Design()
-    Session(bank, design, seed=0).answer(1)
-    Session.resume(bank, design, seed=0, items=bank.ids[:2], scores=[1]).answer(0)
-    Exposure(bank, design).update(())
+def _warm_up(app: Flask) -> None:
+    """Load all that an examinee's request needs, so that none compiles, imports or opens a file."""
+    warm_up()
+    block_html("*Markdown*, and a formula: $x^2$")
+    for name in app.jinja_env.list_templates(filter_func=lambda name: name.startswith("take/")):
+        app.jinja_env.get_template(name)
 
 
 def _free_address(host: str, port: int) -> tuple[str, int]:

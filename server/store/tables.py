@@ -131,7 +131,7 @@ test_versions = Table(
 # `ends_at` is when the test's time is up, and `due_at` when time next changes an active session.
 # Every change raises `moves`, and is kept only if it was made from the row as it then stands.
 #
-# `outage_seconds` is how long no server could take an answer while the session was active, and
+# `outage_seconds` is how long no server could take an answer while a time limit ran, and
 # `item_outage_seconds` the part of that since `issued_at`. `correction` is the number of the
 # test's last correction that the result takes into account.
 IS_ACTIVE = "state = 'active'"

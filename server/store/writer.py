@@ -41,7 +41,7 @@ class Write:
 class Writer:
     def __init__(self, transaction: Callable[[], AbstractContextManager[Connection]]) -> None:
         self._transaction = transaction
-        self._waiting: SimpleQueue[Write | None] = SimpleQueue()
+        self._waiting: SimpleQueue[list[Write] | None] = SimpleQueue()
         self._on_rollback: list[Callable[[], None]] = []
         self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
         self._thread.start()
@@ -60,13 +60,18 @@ class Writer:
 
         It returns a result for each, so that they can share their statements too.
         """
-        write = Write(apply, request)
-        self._waiting.put(write)
-        write.pending.acquire()
-        if write.error:
-            raise write.error
-        result: T = write.result
+        (result,) = self.write_many(apply, [request])
+        if isinstance(result, Exception):
+            raise result
         return result
+
+    def write_many(self, apply: Apply[R, T], requests: Sequence[R]) -> list[T | Exception]:
+        """Like `write_together` for each request. One that fails has its error as its result."""
+        if writes := [Write(apply, request) for request in requests]:
+            self._waiting.put(writes)
+        for write in writes:
+            write.pending.acquire()
+        return [write.error or write.result for write in writes]
 
     def on_rollback(self, forget: Callable[[], None]) -> None:
         """Have `forget` called whenever a transaction fails, before any write runs again."""
@@ -81,7 +86,7 @@ class Writer:
         while True:
             taken = [self._waiting.get()]
             taken += [self._waiting.get() for _ in range(self._waiting.qsize())]
-            if writes := [write for write in taken if write]:
+            if writes := [write for some in taken for write in some or ()]:
                 self._commit(writes)
             if None in taken:
                 return

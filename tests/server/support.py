@@ -10,11 +10,13 @@ from urllib.parse import urlencode
 
 from server.app import connect, routed_app
 from server.client.api import Client
+from server.front.front import Front
 from server.operations.access.keys import Role, create_key
 from server.running.folder import DataFolder
 from server.settings import Settings
 from server.store.database import Database
 from server.store.tables import metadata
+from tests.server.rsgi import through
 
 # The right option is always B.
 QUIZ = "id,difficulty,prompt,option_a,option_b,key\n" + "".join(
@@ -39,7 +41,7 @@ def bank_text(testlets=False, pretest=False, sloped=False):
 
 
 class Api:
-    """Calls the application through Flask's test client."""
+    """Calls the application and its front through Flask's test client."""
 
     def __init__(self, app, database, key):
         self.app, self.database, self.key = app, database, key
@@ -76,7 +78,9 @@ _idle_apps = []
 def _application(database, settings):
     """Routes take far longer to build than most tests take to run, so only the state is new."""
     app = _idle_apps.pop() if _idle_apps else routed_app()
-    yield connect(app, database, settings)
+    with closing(Front(connect(app, database, settings))) as front:
+        app.wsgi_app = through(front)
+        yield app
     del app.wsgi_app, app.extensions["raschcat"], app.extensions["services"]
     _idle_apps.append(app)
 

@@ -45,7 +45,7 @@ def results_csv(store: Store, test: str) -> Iterator[str]:
     find_test(store, test)
     sweep(store, test)
     rows = (
-        summary(store.edition(row.test_version_id), Record._make(row))
+        summary(store, Record._make(row))
         for page in session_pages(store, test, RECORDS)
         for row in page
     )

@@ -75,7 +75,7 @@ def session_history(store: Store, session_id: str) -> History:
             unexpected=odd.get(index, False),
         )
         steps.append(step)
-    return History(edition, summary(edition, record), steps, pattern)
+    return History(edition, summary(store, record), steps, pattern)
 
 
 def _answers(store: Store, record: Record) -> list[Any]:

@@ -51,7 +51,7 @@ def list_sessions(
         RECORDS.join(test_versions).where(*wanted),
         sessions.c.number,
         paging,
-        lambda row: summary(store.edition(row.test_version_id), Record._make(row))._asdict(),
+        lambda row: summary(store, Record._make(row))._asdict(),
         newest_first=newest_first,
     )
 

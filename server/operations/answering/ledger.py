@@ -8,7 +8,8 @@ counts that it touched, which lets a process read only what is new to it.
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -18,11 +19,19 @@ from cat.design import Design
 from cat.live.exposure import Exposure
 from server.operations.answering.records import Record
 from server.operations.publishing.editions import Edition
+from server.store.database import Database
 from server.store.postgres import lock_table
 from server.store.tables import exposure_counts, ledgers, sessions
 
+SESSIONS_PER_WRITE = 500
+
 _OF_TEST = ledgers.c.test == bindparam("of")
-_LOCK = select(ledgers).where(_OF_TEST).with_for_update()
+_LOCK = (
+    select(ledgers)
+    .where(ledgers.c.test.in_(bindparam("tests", expanding=True)))
+    .order_by(ledgers.c.test)
+    .with_for_update()
+)
 _REVISE = update(ledgers).where(_OF_TEST)
 _SINCE = select(*exposure_counts.c["band", "item", "issued"]).where(
     exposure_counts.c.test == bindparam("of"), exposure_counts.c.revision > bindparam("since")
@@ -32,25 +41,39 @@ _ADD = text(
     " VALUES (:test, :band, :item, :change, :revision) ON CONFLICT (test, band, item) DO UPDATE"
     " SET issued = exposure_counts.issued + excluded.issued, revision = excluded.revision"
 )
-_COUNTED = select(*sessions.c["start", "ability", "given", "reserved"])
+_PAST = (
+    select(*sessions.c["number", "start", "ability", "given", "reserved"])
+    .where(sessions.c.test == bindparam("of"), sessions.c.number > bindparam("after"))
+    .order_by(sessions.c.number)
+    .limit(SESSIONS_PER_WRITE)
+)
 
 
 class Ledger:
     """A test's counts, locked until the transaction ends. `save` stores what was counted."""
 
-    def __init__(self, connection: Connection, test: str, revision: int, bands: list[str]) -> None:
-        self._connection, self._test, self.revision = connection, test, revision
-        self._bands = {band: tuple(map(float, band.split(":"))) for band in bands}
+    def __init__(self, connection: Connection, row: Row[Any]) -> None:
+        self._connection, self._test, self.revision = connection, row.test, row.revision
+        # The number of the last session that each band has counted.
+        reach = dict.fromkeys(row.bands, math.inf) | (row.backfill or {})
+        self._bands = {band: (*map(float, band.split(":")), reach[band]) for band in reach}
         self._changes: Counter[tuple[str, str]] = Counter()
 
     def since(self, revision: int) -> Iterable[Any]:
         return self._connection.execute(_SINCE, {"of": self._test, "since": revision})
 
-    def count(self, before: Record | None, after: Record | Row[Any]) -> None:
+    def count(self, before: Record, after: Record) -> None:
         """Count a session's step. It takes all its items along when it changes band."""
-        had, has = self._tallies(before) if before else set(), self._tallies(after)
+        number = before.number or math.inf
+        bands = [band for band, (*_, reach) in self._bands.items() if number <= reach]
+        had, has = self._tallies(before, bands), self._tallies(after, bands)
         self._changes.update(has - had)
         self._changes.subtract(had - has)
+
+    def count_past(self, session: Row[Any]) -> None:
+        """Count a whole session in the bands that have not reached it."""
+        bands = [band for band, (*_, reach) in self._bands.items() if session.number > reach]
+        self._changes.update(self._tallies(session, bands))
 
     def save(self) -> None:
         if not self._changes:
@@ -63,14 +86,15 @@ class Ledger:
         ]
         self._connection.execute(_ADD, rows)
         self._connection.execute(_REVISE, {"of": self._test, "revision": self.revision})
+        self._changes.clear()
 
-    def _tallies(self, session: Record | Row[Any]) -> set[tuple[str, str]]:
+    def _tallies(self, session: Record | Row[Any], bands: list[str]) -> set[tuple[str, str]]:
         if not session.given:
             return set()
         ability: Any = session.start if session.ability is None else session.ability
         items = ("", *session.given, *session.reserved)
-        bands = (band for band, (low, high) in self._bands.items() if low <= ability < high)
-        return {(band, item) for band in bands for item in items}
+        within = (band for band in bands if self._bands[band][0] <= ability < self._bands[band][1])
+        return {(band, item) for band in within for item in items}
 
 
 class Copy(NamedTuple):
@@ -80,10 +104,10 @@ class Copy(NamedTuple):
     revision: int
 
 
-def lock_ledger(connection: Connection, test: str) -> Ledger | None:
-    """The test's ledger, if any version has had a cap."""
-    row = connection.execute(_LOCK, {"of": test}).first()
-    return None if row is None else Ledger(connection, test, row.revision, row.bands)
+def lock_ledgers(connection: Connection, tests: Collection[str]) -> dict[str, Ledger]:
+    """The ledgers of those of these tests that have had a cap."""
+    rows = connection.execute(_LOCK, {"tests": list(tests)}).all()
+    return {row.test: Ledger(connection, row) for row in rows}
 
 
 def caught_up(ledger: Ledger, edition: Edition, copy: Copy | None) -> Exposure:
@@ -99,22 +123,41 @@ def caught_up(ledger: Ledger, edition: Edition, copy: Copy | None) -> Exposure:
     return exposure
 
 
-def open_bands(connection: Connection, test: str, design: Design) -> None:
-    """Count from the test's whole record any band that this design needs and the ledger lacks."""
-    if not design.capped:
-        return
-    row = connection.execute(_LOCK, {"of": test}).first()
+def count_past_sessions(database: Database, test: str, design: Design) -> None:
+    """Count from the test's whole record any band that this design needs and the ledger lacks.
+
+    It takes many short writes, between which examinees carry on. One that was interrupted is taken
+    up where it stopped.
+    """
+    while design.capped and not database.write(partial(_backfill, test, _bands_of(design))):
+        pass
+
+
+def _backfill(test: str, bands: list[str], connection: Connection) -> bool:
+    """Count some more sessions, and return whether the bands are now complete."""
+    row = connection.execute(_LOCK, {"tests": [test]}).first()
     if row is None:
         # Until now writers have had no row to lock, and one at work would escape the count.
         lock_table(connection, ledgers)
-        first = insert(ledgers).values(test=test, revision=0, bands=[])
-        row = connection.execute(first.returning(ledgers)).one()
-    if new := [band for band in _bands_of(design) if band not in row.bands]:
-        connection.execute(_REVISE, {"of": test, "bands": row.bands + new})
-        ledger = Ledger(connection, test, row.revision, new)
-        for session in connection.execute(_COUNTED.where(sessions.c.test == test)):
-            ledger.count(None, session)
-        ledger.save()
+        connection.execute(insert(ledgers).values(test=test, revision=0, bands=[]))
+        return False
+    reach = row.backfill or {}
+    if new := [band for band in bands if band not in row.bands and band not in reach]:
+        connection.execute(_REVISE, {"of": test, "backfill": reach | dict.fromkeys(new, 0)})
+        return False
+    if not reach:
+        return True
+    ledger = Ledger(connection, row)
+    page = connection.execute(_PAST, {"of": test, "after": min(reach.values())}).all()
+    for session in page:
+        ledger.count_past(session)
+    ledger.save()
+    if len(page) < SESSIONS_PER_WRITE:
+        connection.execute(_REVISE, {"of": test, "bands": [*row.bands, *reach], "backfill": None})
+        return True
+    reach = {band: max(number, page[-1].number) for band, number in reach.items()}
+    connection.execute(_REVISE, {"of": test, "backfill": reach})
+    return False
 
 
 def _bands_of(design: Design) -> list[str]:

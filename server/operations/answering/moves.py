@@ -48,16 +48,24 @@ class Start(NamedTuple):
 
 
 class Advance(NamedTuple):
-    """An answer to the pending item of `record`, or the end of its time."""
+    """An answer to the pending item of `record`, which came `at` a time, or the end of its time.
+
+    The next item's clock starts at `issued_at`. After a timeout that is None, since nobody is there
+    to be shown it.
+    """
 
     record: Record
     response: Any
     score: int
-    now: float
-    timed_out: bool = False
+    at: float
+    issued_at: float | None
+
+    @property
+    def timed_out(self) -> bool:
+        return self.issued_at is None
 
     def play(self, edition: Edition, exposure: Exposure | None) -> Outcome:
-        record, now = self.record, self.now
+        record, now = self.record, self.at
         session = edition.session.resume(
             edition.bank,
             edition.design,
@@ -70,9 +78,7 @@ class Advance(NamedTuple):
             exposure=exposure,
         )
         session.answer(self.score)
-        # Nobody is there to be shown the item that follows a timeout.
-        issued_at = None if self.timed_out else now
-        after = _progressed(record, session, [*record.scores, self.score], issued_at, now)
+        after = _progressed(record, session, [*record.scores, self.score], self.issued_at, now)
         if self.timed_out:
             after = after._replace(timed_out=[*(record.timed_out or ()), after.answered])
         row = {
@@ -114,6 +120,8 @@ def _progressed(
     reserved: set[str] = set()
     if "testlet" in session.bank.columns:
         reserved = {issued for _, issued in session.tallies}.difference(given, [""])
+    if before.item_outage_seconds:
+        before = before._replace(item_outage_seconds=0)
     return before._replace(
         state=State.FINISHED if item is None else State.ACTIVE,
         moves=before.moves + 1,

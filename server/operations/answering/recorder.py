@@ -1,4 +1,4 @@
-"""Keeping moves. All that arrive together for an edition take the same few statements.
+"""Keeping moves. All that arrive together take the same few statements, whatever their tests.
 
 Without a cap the engine plays a move beforehand, outside any transaction. With one, a choice hangs
 on every choice before it, so the move is played here, under the ledger's lock. Either way it is
@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from server.operations.answering.ledger import Copy, caught_up, lock_ledger
+from server.operations.answering.ledger import Copy, Ledger, caught_up, lock_ledgers
 from server.operations.answering.moves import Advance, Amend, Move, Outcome, Start
 from server.operations.answering.records import PROGRESS, Record
 from server.operations.publishing.editions import Edition
@@ -21,8 +21,9 @@ from server.store.bulk import Bulk
 from server.store.tables import answers, sessions
 from server.store.writer import Writer
 
-_ATTEMPTS = select(sessions.c.examinee, sessions.c.attempt).where(
-    sessions.c.test == bindparam("of"), sessions.c.examinee.in_(bindparam("who", expanding=True))
+_ATTEMPTS = select(*sessions.c["test", "examinee", "attempt"]).where(
+    sessions.c.test.in_(bindparam("tests", expanding=True)),
+    sessions.c.examinee.in_(bindparam("who", expanding=True)),
 )
 _MOVES = (
     select(sessions.c.number, sessions.c.moves)
@@ -43,6 +44,10 @@ class Entry(NamedTuple):
     outcome: Outcome | None
 
 
+def prepare(edition: Edition, move: Move) -> Entry:
+    return Entry(edition, move, None if edition.design.capped else move.play(edition, None))
+
+
 class Recorder:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
@@ -52,40 +57,45 @@ class Recorder:
 
     def keep(self, edition: Edition, move: Move) -> Record | None:
         """The session once the move is durable, or None if another request changed it first."""
-        outcome = None if edition.design.capped else move.play(edition, None)
-        return self._writer.write_together(self.keep_all, Entry(edition, move, outcome))
+        return self._writer.write_together(self._keep_all, prepare(edition, move))
 
-    def keep_all(self, connection: Connection, entries: Sequence[Entry]) -> list[Record | None]:
-        """Like `keep`, for many moves inside the writer's transaction."""
+    def keep_many(self, entries: Sequence[Entry]) -> list[Record | Exception | None]:
+        """Like `keep`, in one commit. A move that fails has its error in place of a session."""
+        return self._writer.write_many(self._keep_all, entries)
+
+    def _keep_all(self, connection: Connection, entries: Sequence[Entry]) -> list[Record | None]:
+        # Every process locks the ledgers and then the sessions, each in order, so none deadlock.
+        ledgers = lock_ledgers(connection, {entry.edition.test for entry in entries})
         groups: defaultdict[Edition, dict[int, Entry]] = defaultdict(dict)
-        for place, entry in enumerate(entries):
-            groups[entry.edition][place] = entry
-        kept: dict[int, Record] = {}
-        # Processes that lock in one order never wait for each other in a ring.
-        for edition in sorted(groups, key=lambda edition: (edition.test, edition.version)):
-            kept |= self._keep_of(edition, connection, groups[edition])
-        return [kept.get(place) for place in range(len(entries))]
-
-    def _keep_of(
-        self, edition: Edition, connection: Connection, entries: dict[int, Entry]
-    ) -> dict[int, Record]:
-        ledger, exposure = lock_ledger(connection, edition.test), None
-        if ledger and edition.design.capped:
-            exposure = caught_up(ledger, edition, self._copies.get(edition))
+        for place in _first_comers(connection, [entry.move for entry in entries]):
+            groups[entries[place].edition][place] = entries[place]
         started: dict[int, Outcome] = {}
         advanced: dict[int, Outcome] = {}
-        changed: dict[int, Record] = {}
-        for place in _first_comers(connection, edition.test, entries):
-            _, move, outcome = entries[place]
-            outcome = outcome or move.play(edition, exposure)
-            if isinstance(move, Advance) and not move.timed_out:
-                advanced[place] = outcome
-            elif not move.record.number:
-                started[place] = outcome
-            else:
-                changed[place] = _change(connection, move, outcome)
+        kept: dict[int, Record] = {}
+        for edition, group in groups.items():
+            for place, outcome in self._play(edition, ledgers.get(edition.test), group).items():
+                move = group[place].move
+                if isinstance(move, Advance) and not move.timed_out:
+                    advanced[place] = outcome
+                elif not move.record.number:
+                    started[place] = outcome
+                else:
+                    kept[place] = _change(connection, move, outcome)
+        kept |= _add_sessions(connection, started) | _add_answers(connection, advanced)
+        return [kept.get(place) for place in range(len(entries))]
+
+    def _play(
+        self, edition: Edition, ledger: Ledger | None, entries: dict[int, Entry]
+    ) -> dict[int, Outcome]:
+        """The outcome of each move, counted in the test's ledger if it has one."""
+        exposure = None
+        if ledger and edition.design.capped:
+            exposure = caught_up(ledger, edition, self._copies.get(edition))
+        outcomes = {}
+        for place, (_, move, outcome) in entries.items():
+            outcomes[place] = outcome or move.play(edition, exposure)
             if ledger:
-                ledger.count(move.record, outcome.record)
+                ledger.count(move.record, outcomes[place].record)
         if ledger:
             ledger.save()
             if exposure:
@@ -93,23 +103,23 @@ class Recorder:
                 # A result that ignores timeouts may lie in another band than the engine counted.
                 if edition.design.timed_out == "ignored" and edition.design.max_band_exposure < 1:
                     del self._copies[edition]
-        return _add_sessions(connection, started) | _add_answers(connection, advanced) | changed
+        return outcomes
 
 
-def _first_comers(connection: Connection, test: str, entries: dict[int, Entry]) -> list[int]:
+def _first_comers(connection: Connection, moves: Sequence[Move]) -> list[int]:
     """The places of the moves that no other, stored or earlier in this batch, has overtaken."""
-    moves = [entry.move for entry in entries.values()]
-    attempts: set[tuple[str, int]] = set()
+    attempts: set[tuple[str, str, int]] = set()
     stored: dict[int, int] = {}
-    if who := [move.record.examinee for move in moves if not move.record.number]:
-        attempts.update(map(tuple, connection.execute(_ATTEMPTS, {"of": test, "who": who})))
+    if new := [move.record for move in moves if not move.record.number]:
+        which = {"tests": list({one.test for one in new}), "who": [one.examinee for one in new]}
+        attempts.update(map(tuple, connection.execute(_ATTEMPTS, which).all()))
     if numbers := [move.record.number for move in moves if move.record.number]:
-        stored.update(map(tuple, connection.execute(_MOVES, {"numbers": numbers})))
+        stored.update(map(tuple, connection.execute(_MOVES, {"numbers": numbers}).all()))
     places = []
-    for place, move in zip(entries, moves, strict=True):
+    for place, move in enumerate(moves):
         record = move.record
         if isinstance(move, Start) and not record.number:
-            if (attempt := (record.examinee, move.columns["attempt"])) not in attempts:
+            if (attempt := (record.test, record.examinee, move.columns["attempt"])) not in attempts:
                 attempts.add(attempt)
                 places.append(place)
         elif stored.get(record.number) == record.moves:

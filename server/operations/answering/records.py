@@ -1,6 +1,7 @@
 """A session as it is stored, and how to find one."""
 
 import secrets
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -75,7 +76,10 @@ PROGRESS = Record._fields[Record._fields.index("state") :]
 RECORD_COLUMNS = [sessions.c[name] for name in Record._fields]
 RECORDS = select(*RECORD_COLUMNS)
 _BY_ID = RECORDS.where(sessions.c.id == bindparam("id"))
-_BY_TOKEN = RECORDS.where(sessions.c.token_digest == bindparam("digest"))
+_BY_IDS = RECORDS.where(sessions.c.id.in_(bindparam("ids", expanding=True)))
+_BY_TOKENS = RECORDS.add_columns(sessions.c.token_digest).where(
+    sessions.c.token_digest.in_(bindparam("digests", expanding=True))
+)
 
 
 def unstarted(test: str, test_version_id: int, examinee: str) -> Record:
@@ -92,13 +96,24 @@ def unstarted(test: str, test_version_id: int, examinee: str) -> Record:
 def find_session(database: Database, session_id: str) -> Record:
     row = database.row(_BY_ID, id=session_id) if NAME.fullmatch(session_id) else None
     if row is None:
-        raise Refusal(Code.not_found, "There is no session with this id.")
+        raise no_such_session()
     return Record._make(row)
 
 
-def session_of(database: Database, secret: str) -> Record | None:
-    """The session that a secret opens, if it is a token."""
-    if not secret.startswith(TOKEN_PREFIX):
-        return None
-    row = database.row(_BY_TOKEN, digest=digest_of(secret))
-    return None if row is None else Record._make(row)
+def no_such_session() -> Refusal:
+    return Refusal(Code.not_found, "There is no session with this id.")
+
+
+def find_sessions(database: Database, ids: Iterable[str]) -> dict[str, Record]:
+    """Those of these sessions that exist, by id."""
+    if not (ids := list(filter(NAME.fullmatch, ids))):
+        return {}
+    records = map(Record._make, database.rows(_BY_IDS, ids=ids))
+    return {record.id: record for record in records}
+
+
+def sessions_of(database: Database, secrets: Iterable[str]) -> dict[str, Record]:
+    """The session that each secret opens, for those that are tokens."""
+    tokens = {digest_of(secret): secret for secret in secrets if secret.startswith(TOKEN_PREFIX)}
+    rows = database.rows(_BY_TOKENS, digests=list(tokens)) if tokens else ()
+    return {tokens[row[-1]]: Record._make(row[:-1]) for row in rows}

@@ -1,5 +1,6 @@
 """Taking a session's answers."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,7 +10,9 @@ from sqlalchemy import Row, bindparam, select
 from cat.errors import InputError, Problem
 from server.errors import Code, Refusal
 from server.operations.answering.moves import Advance
+from server.operations.answering.recorder import Entry, prepare
 from server.operations.answering.records import Record, State, find_session
+from server.operations.delivery.outages import is_heartbeat_late
 from server.operations.delivery.timekeeping import settled, shown
 from server.operations.publishing.editions import Edition
 from server.operations.store import Store
@@ -27,15 +30,57 @@ class Answer(NamedTuple):
     score: int | None = None
 
 
-def submit_answer(store: Store, record: Record, position: int, answer: Answer) -> Record:
-    """Record an answer once, however often it is sent, and return the session as it now is."""
-    now = store.clock()
-    while position == (record := settled(store, record, now)).position:
-        edition = store.edition(record.test_version_id)
-        move = Advance(record, *scored(edition, record, position, answer), now)
-        if advanced := store.recorder.keep(edition, move):
-            return advanced
+class Submission(NamedTuple):
+    record: Record
+    position: int
+    answer: Answer
+    arrived_at: float
+
+
+def is_routine(store: Store, record: Record, position: int, arrived_at: float) -> bool:
+    """Whether an answer needs no bank loaded, no shadow test solved and no write but its own."""
+    edition = store.loaded_edition(record.test_version_id)
+    if edition is None or edition.design.constraints or is_heartbeat_late(store):
+        return False
+    return position == record.position and not record.is_due(arrived_at)
+
+
+def submit_answers(store: Store, submissions: Sequence[Submission]) -> list[Record | Exception]:
+    """Record each answer once, however often it is sent, in one commit for all.
+
+    Returns each session as it now is, or else the error that its answer met.
+    """
+    results: dict[int, Record | Exception] = {}
+    pending, stale = dict(enumerate(submissions)), False
+    while pending:
+        entries: dict[int, Entry] = {}
+        for index, submission in pending.items():
+            try:
+                step = _next_step(store, submission, stale)
+            except Exception as error:
+                results[index] = error
+                continue
+            if isinstance(step, Entry):
+                entries[index] = step
+            else:
+                results[index] = step
+        outcomes = zip(entries, store.recorder.keep_many(list(entries.values())), strict=True)
+        results |= {index: outcome for index, outcome in outcomes if outcome is not None}
+        # Another request has changed these sessions since they were read.
+        pending, stale = {i: pending[i] for i in entries if i not in results}, True
+    return [results[index] for index in range(len(submissions))]
+
+
+def _next_step(store: Store, submission: Submission, stale: bool) -> Entry | Record:
+    """The move that records an answer, or the session if it has this answer already."""
+    record, position, answer, arrived_at = submission
+    if stale:
         record = find_session(store.database, record.id)
+    record = settled(store, record, arrived_at)
+    if position == record.position:
+        edition = store.edition(record.test_version_id)
+        response, score = scored(edition, record, position, answer)
+        return prepare(edition, Advance(record, response, score, arrived_at, store.clock()))
     if position in (record.timed_out or ()):
         raise Refusal(Code.too_late, "The time for this item ran out. Read the session to go on.")
     if 1 <= position <= record.answered:

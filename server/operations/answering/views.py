@@ -13,7 +13,6 @@ from server.operations.delivery.results import (
     original_result,
     scaled,
 )
-from server.operations.publishing.editions import Edition
 from server.operations.store import Store
 from server.times import rfc3339
 
@@ -60,18 +59,20 @@ class Summary(NamedTuple):
     original_see: float | None
     original_scaled_score: float | None
     original_decision: str | None
+    outage_seconds: float
 
 
-def summary(edition: Edition, record: Record) -> Summary:
+def summary(store: Store, record: Record) -> Summary:
     """Of a session that has been settled or swept."""
-    design, result, position = edition.design, current_result(record), record.position
+    published = store.design(record.test_version_id)
+    design, result, position = published.design, current_result(record), record.position
     replaced = record.rescorings or record.state == State.VOID
     original = original_result(record) if replaced else Result()
     low, high = interval(design, result)
     return Summary(
         id=record.id,
         test=record.test,
-        test_version=edition.version,
+        test_version=published.version,
         examinee=record.examinee,
         state=record.state,
         position=position,
@@ -97,6 +98,7 @@ def summary(edition: Edition, record: Record) -> Summary:
         original_see=original.see,
         original_scaled_score=scaled(design, original.ability),
         original_decision=original.decision,
+        outage_seconds=record.outage_seconds,
     )
 
 
@@ -105,13 +107,13 @@ def session_view(store: Store, record: Record, *, trusted: bool) -> dict[str, An
 
     Estimates would tell an examinee which answers were right, and ids would help to copy the bank.
     """
-    edition = store.edition(record.test_version_id)
-    view = summary(edition, record)._asdict()
+    view = summary(store, record)._asdict()
     if not trusted:
-        view |= _HIDDEN[edition.design.show_result if record.state == State.FINISHED else "nothing"]
+        show_result = store.design(record.test_version_id).design.show_result
+        view |= _HIDDEN[show_result if record.state == State.FINISHED else "nothing"]
     if record.position is None:
         return view | {"item": None}
-    item = record.given[-1]
+    edition, item = store.edition(record.test_version_id), record.given[-1]
     question = edition.question(item)
     options = zip(ascii_uppercase, edition.options(item, record.seed), strict=False)
     pictures = edition.bank.images, f"{store.root}/api/v1/sessions/{record.id}/images/"

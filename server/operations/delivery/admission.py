@@ -1,7 +1,7 @@
 """Who may start a session, and when."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, update
@@ -71,14 +71,16 @@ def practice_version(store: Store, test: str) -> int:
         version_id: int = find_test(store, test).id
     except Refusal:
         raise refusal from None
-    if not store.edition(version_id).design.practice:
+    if not store.design(version_id).design.practice:
         raise refusal
     return version_id
 
 
-def start_practice(store: Store, test: str) -> Started:
-    """Start a session for a stranger."""
+def start_practice(store: Store, test: str, admit: Callable[[], None]) -> Started:
+    """Start a session for a stranger, unless `admit` refuses."""
     version_id, token = practice_version(store, test), new_secret(TOKEN_PREFIX)
+    store.edition(version_id)  # A request that has to wait for this runs again, and counts once.
+    admit()
     columns = {"attempt": 1, "token_digest": digest_of(token)}
     while True:
         record = unstarted(test, version_id, f"practice-{secrets.token_hex(12)}")

@@ -8,6 +8,7 @@ from server.errors import Code, Refusal
 from server.operations.answering.moves import Amend
 from server.operations.answering.records import Record, State, find_session
 from server.operations.audit import audit
+from server.operations.delivery.corrections import apply_corrections
 from server.operations.delivery.timekeeping import settled, stopped
 from server.operations.store import Store
 
@@ -54,4 +55,4 @@ def _intervene(
         noted = partial(audit, key_id=key_id, action=action, subject=session_id, **details)
         edition = store.edition(record.test_version_id)
         if kept := store.recorder.keep(edition, Amend(record, after, noted)):
-            return kept
+            return apply_corrections(store, kept)

@@ -1,41 +1,33 @@
-"""Scoring finished and expired sessions again, with a corrected bank or without some items.
+"""Correcting a test: scoring its sessions again with a later bank, or without some items."""
 
-No answer or original result changes. A session whose result does change gains an entry in its
-`rescorings`, which the next rescoring builds on.
-"""
-
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection
 from functools import partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, func, select, update
+from sqlalchemy import Connection, Row, func, insert, select
 
 from cat.errors import InputError, Problem, refuse
-from itembank.formats.tables.cells import quoted
-from itembank.questions.base import response_text
-from itembank.questions.question import Question, question_of
-from server.operations.administration.exports import session_pages
-from server.operations.answering.records import RECORDS, Record, State
+from server.jobs.offload import offload
+from server.operations.answering.records import State
 from server.operations.audit import audit
-from server.operations.delivery.results import (
-    counted,
-    current_result,
-    measured,
-    original_result,
+from server.operations.delivery.corrections import (
+    Correction,
+    Rescorer,
+    correct_sessions,
+    corrections_of,
+    store_rescored,
+    uncorrected_sessions,
 )
+from server.operations.delivery.results import current_result
 from server.operations.delivery.timekeeping import sweep
 from server.operations.publishing.tests import find_test
 from server.operations.store import Store
-from server.store.tables import answers, bank_versions, sessions, test_versions
-
-_OVER = sessions.c.state.in_([State.FINISHED, State.EXPIRED])
-_MOVES = select(sessions.c.number, sessions.c.moves).order_by(sessions.c.number).with_for_update()
-_KEEP = update(sessions).where(sessions.c.number == bindparam("session"))
+from server.store.database import Database
+from server.store.tables import bank_versions, corrections, sessions, test_versions
 
 
-class Correction(NamedTuple):
-    """With `reset`, it replaces earlier corrections instead of adding to them."""
+class Rescoring(NamedTuple):
+    """A correction as it is asked for."""
 
     bank_version: int | None = None
     without: Collection[str] = ()
@@ -49,25 +41,50 @@ class Rescored(NamedTuple):
     active: int
 
 
-def rescore(store: Store, test: str, correction: Correction, key_id: int | None) -> Rescored:
-    """Rescore all of a test's sessions that are over, or none. Doing it again changes nothing."""
-    marker, of_test = _Marker(store, test, correction), sessions.c.test == test
-    sweep(store, test)
-    # A round fails only if one of its sessions was voided or rescored meanwhile.
-    while True:
-        finished, changes = 0, []
-        for record, responses in _finished(store, test, correction):
-            finished += 1
-            if after := marker.rescored(record, responses):
-                changes.append((record, after))
-        refuse(marker.problems.values())
-        if not changes or store.database.write(partial(_keep, test, correction, key_id, changes)):
-            break
-    decisions = sum(len({current_result(one).decision for one in pair}) > 1 for pair in changes)
-    (active,) = store.database.rows(
-        select(func.count()).where(of_test, sessions.c.state == State.ACTIVE)
+def rescore(store: Store, test: str, wanted: Rescoring, key_id: int | None) -> Rescored:
+    """Correct every session of a test, past or to come, or none. Doing it again changes nothing.
+
+    The correction holds from the one short write that stores it. The results follow in many more,
+    and whoever reads one meanwhile applies the correction first.
+    """
+    sweep(store, find_test(store, test).name)
+    return offload(store.database, _rescore, test, wanted, key_id, store.clock())
+
+
+def _rescore(
+    database: Database, test: str, wanted: Rescoring, key_id: int | None, now: float
+) -> Rescored:
+    store = Store(database)
+    newest = find_test(store, test)
+    terms = (
+        newest.id,
+        _checked_bank(store, newest, wanted),
+        sorted(set(wanted.without)),
+        wanted.reset,
     )
-    return Rescored(finished, len(changes), decisions, active[0])
+    # A round fails only if the test was rescored meanwhile.
+    while True:
+        known = corrections_of(store, test)
+        correction = Correction(test, len(known) + 1, *terms, now)
+        rescorer = Rescorer(store, [*known, correction])
+        pages, finished, changed, decisions = [], 0, 0, 0
+        for page in uncorrected_sessions(store, test, correction.number):
+            rescored = rescorer.rescore(page)
+            pages.append(rescored)
+            for old, new in zip(page, rescored, strict=True):
+                finished += 1
+                changed += old.rescorings != new.rescorings
+                decisions += current_result(old).decision != current_result(new).decision
+        refuse(rescorer.problems.values())
+        if known and known[-1][2:-1] == terms and not changed:
+            break
+        if store.database.write(partial(_add, correction, wanted, changed, key_id)):
+            for page in pages:
+                store_rescored(store, page)
+            correct_sessions(store, test)
+            break
+    active = select(func.count()).where(sessions.c.test == test, sessions.c.state == State.ACTIVE)
+    return Rescored(finished, changed, decisions, store.database.rows(active)[0][0])
 
 
 def marking_bank(store: Store, test: str) -> Row[Any]:
@@ -84,124 +101,41 @@ def marking_bank(store: Store, test: str) -> Row[Any]:
     return store.database.rows(versions.order_by(bank_versions.c.version))[-1]
 
 
-class _Marker:
-    """Applies one correction to a session at a time, and gathers what stands in its way."""
-
-    def __init__(self, store: Store, test: str, correction: Correction) -> None:
-        self._store, self._correction, self._now = store, correction, store.clock()
-        self._questions: dict[tuple[int, str], Question | None] = {}
-        self.problems: dict[str, Problem] = {}
-        newest = find_test(store, test)
-        used = select(test_versions.c.id.label("edition"), bank_versions).join(bank_versions)
-        self._own = {
-            row.edition: row
-            for row in store.database.rows(used.where(test_versions.c.name == test))
-        }
-        self._bank = self._own[newest.id].name
-        versions = select(bank_versions).where(bank_versions.c.name == self._bank)
-        self._ids = {row.version: row.id for row in store.database.rows(versions)}
-        if correction.bank_version not in (None, *self._ids):
-            message = f'The bank "{self._bank}" has no version {correction.bank_version}.'
-            raise InputError(Problem(message, f"The newest is {max(self._ids)}.", "bank_version"))
-        published = [own.version for own in self._own.values() if own.name == self._bank]
-        if (wanted := correction.bank_version) and min(published) >= wanted < max(published):
-            message = f"The test has used version {max(published)}, and no rescoring goes back."
-            remedy = "Upload the right keys as a new version, and rescore with that."
-            raise InputError(Problem(message, remedy, "bank_version"))
-        banks = {own.id for own in self._own.values()}
-        known = {item for bank in banks for item in store.bank(bank).ids}
-        refuse(
-            Problem(f'The test has never had an item "{item}".', "Check its id.", "without")
-            for item in correction.without
-            if item not in known
-        )
-
-    def rescored(self, record: Record, responses: Sequence[Any]) -> Record | None:
-        """The session with its new result, or None if it stays as it is."""
-        correction, own = self._correction, self._own[record.test_version_id]
-        plain = {"bank_version_id": own.id, "without": [], "scores": record.scores}
-        last = record.rescorings[-1] if record.rescorings else plain
-        base = plain if correction.reset else last
-        bank_id = base["bank_version_id"]
-        if own.name == self._bank and (correction.bank_version or 0) >= own.version:
-            bank_id = self._ids[correction.bank_version]
-        without = sorted({*base["without"], *correction.without}.intersection(record.given))
-        edition, bank = self._store.edition(record.test_version_id), self._store.bank(bank_id)
-        indices = counted(edition, record, without)
-        scores = list(record.scores)
-        for index, (item, response) in enumerate(zip(record.given, responses, strict=False)):
-            if response is not None and bank_id != own.id and item in bank.index:
-                asked, marked = edition.question(item), self._question(bank_id, item)
-                scores[index] = self._score(item, response, asked, marked, item in without)
-        for index in indices:
-            row = bank.index.get(item := record.given[index])
-            if row is None or not bank.measured[row] or scores[index] > bank.max_score[row]:
-                self._refuse(item, "This version lacks its measure, or one of its steps.")
-        if self.problems:
-            return None
-        result = measured(edition, record, bank, indices, scores)
-        if result.matches(original_result(record)):
-            result = original_result(record)
-        unchanged = (scores, without) == (last["scores"], last["without"])
-        if unchanged and result.matches(current_result(record)):
-            return None
-        entry = {"at": self._now, "bank_version_id": bank_id, "without": without, "scores": scores}
-        rescorings = [*(record.rescorings or ()), entry | {"result": list(result)}]
-        return record._replace(rescorings=rescorings, moves=record.moves + 1)
-
-    def _question(self, bank_id: int, item: str) -> Question | None:
-        if (bank_id, item) not in self._questions:
-            bank = self._store.bank(bank_id)
-            self._questions[bank_id, item] = question_of(bank, bank.index[item])
-        return self._questions[bank_id, item]
-
-    def _score(
-        self, item: str, response: Any, asked: Question | None, marked: Question | None, idle: bool
-    ) -> int:
-        score = marked.rescore(response, asked) if asked and marked else None
-        if score is not None:
-            return score
-        if not idle:
-            text = response_text(response)
-            if asked and asked.options:
-                self._refuse(item, f"This version lacks the option {text}, which was chosen.")
-            else:
-                self._refuse(item, f"This version cannot score {quoted(text)}, which was typed.")
-        return 0
-
-    def _refuse(self, item: str, message: str) -> None:
-        remedy = "Mend it in the bank, or rescore without it."
-        self.problems[item] = Problem(message, remedy, f'item "{item}"')
+def _checked_bank(store: Store, newest: Row[Any], wanted: Rescoring) -> int | None:
+    """The id of the bank version that is asked for, if all that is asked makes sense."""
+    query = select(bank_versions).join(test_versions).where(test_versions.c.name == newest.name)
+    used = {row.id: row for row in store.database.rows(query)}
+    name, version = used[newest.bank_version_id].name, wanted.bank_version
+    ids = {
+        row.version: row.id
+        for row in store.database.rows(select(bank_versions).where(bank_versions.c.name == name))
+    }
+    if version not in (None, *ids):
+        message = f'The bank "{name}" has no version {version}.'
+        raise InputError(Problem(message, f"The newest is {max(ids)}.", "bank_version"))
+    published = [row.version for row in used.values() if row.name == name]
+    if version and min(published) >= version < max(published):
+        message = f"The test has used version {max(published)}, and no rescoring goes back."
+        remedy = "Upload the right keys as a new version, and rescore with that."
+        raise InputError(Problem(message, remedy, "bank_version"))
+    refuse(
+        Problem(f'The test has never had an item "{item}".', "Check its id.", "without")
+        for item in wanted.without
+        if not any(item in store.bank(bank).index for bank in sorted(used, reverse=True))
+    )
+    return ids.get(version)
 
 
-def _finished(
-    store: Store, test: str, correction: Correction
-) -> Iterator[tuple[Record, list[Any]]]:
-    """Each session that is over, with its responses if another bank's keys may apply to them."""
-    sent = select(answers.c.session_number, answers.c.response).order_by(*answers.primary_key)
-    for page in session_pages(store, test, RECORDS.where(_OVER)):
-        numbers = [row.number for row in page if correction.bank_version or row.rescorings]
-        responses = defaultdict(list)
-        for answer in store.database.rows(sent.where(answers.c.session_number.in_(numbers))):
-            responses[answer.session_number].append(answer.response)
-        yield from ((Record._make(row), responses[row.number]) for row in page)
-
-
-def _keep(
-    test: str,
+def _add(
     correction: Correction,
+    wanted: Rescoring,
+    changed: int,
     key_id: int | None,
-    changes: Sequence[tuple[Record, Record]],
     connection: Connection,
 ) -> bool:
-    locked = _MOVES.where(sessions.c.test == test, _OVER)
-    stored = {row.number: row.moves for row in connection.execute(locked)}
-    if any(stored.get(before.number) != before.moves for before, _ in changes):
+    taken = select(corrections).filter_by(test=correction.test, number=correction.number)
+    if connection.execute(taken).first():
         return False
-    rows = [
-        {"session": after.number, "rescorings": after.rescorings, "moves": after.moves}
-        for _, after in changes
-    ]
-    connection.execute(_KEEP, rows)
-    audit(connection, key_id, "test.rescore", test, changed=len(rows), **correction._asdict())
+    connection.execute(insert(corrections).values(correction._asdict()))
+    audit(connection, key_id, "test.rescore", correction.test, changed=changed, **wanted._asdict())
     return True

@@ -4,49 +4,46 @@ Each change is dated when it fell due and is an ordinary move, so it comes out t
 process makes it, and however late.
 """
 
-import logging
-import random
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-
 from sqlalchemy import text
-from sqlalchemy.exc import OperationalError
 
 from server.operations.answering.moves import Advance, Amend, Move
+from server.operations.answering.recorder import Entry, prepare
 from server.operations.answering.records import RECORDS, Record, State, find_session
 from server.operations.delivery.clocks import deadline, due
+from server.operations.delivery.corrections import apply_corrections, correct_sessions
+from server.operations.delivery.outages import is_heartbeat_late, send_heartbeat
 from server.operations.delivery.results import concluded
 from server.operations.publishing.editions import Edition
 from server.operations.store import Store
 from server.store.tables import IS_ACTIVE, sessions
 
-SECONDS_BETWEEN_SWEEPS = 30
-SESSIONS_PER_SWEEP = 500
-# Sessions that are settled side by side share their commits.
-SETTLING_THREADS = 16
+SESSIONS_PER_WRITE = 50
 
-_ACTIVE = RECORDS.where(text(IS_ACTIVE)).order_by(sessions.c.number).limit(SESSIONS_PER_SWEEP)
+_ACTIVE = RECORDS.where(text(IS_ACTIVE)).order_by(sessions.c.number).limit(SESSIONS_PER_WRITE)
 
 
 def settled(store: Store, record: Record, now: float) -> Record:
-    """The session once all that was due by `now` has happened to it."""
+    """The session once all that was due by `now` has happened to it, and any correction."""
+    if record.state == State.ACTIVE and is_heartbeat_late(store):
+        send_heartbeat(store)
+        record = find_session(store.database, record.id)
     while record.is_due(now):
-        edition = store.edition(record.test_version_id)
-        kept = store.recorder.keep(edition, _lapse(edition, record, record.due_at or now))
+        (kept,) = store.recorder.keep_many([_timeout(store, record)])
+        if isinstance(kept, Exception):
+            raise kept
         record = kept or find_session(store.database, record.id)
-    return record
+    return apply_corrections(store, record)
 
 
 def shown(store: Store, record: Record) -> Record:
     """The session as it is handed out now, which starts the clock of an item not yet shown."""
     while True:
-        now = store.clock()
-        record = settled(store, record, now)
+        record = settled(store, record, store.clock())
         if record.position is None or record.issued_at is not None:
             return record
-        edition = store.edition(record.test_version_id)
-        after = record._replace(issued_at=now, due_at=due(edition.design, record, now, now))
+        edition, now = store.edition(record.test_version_id), store.clock()
+        after = record._replace(issued_at=now, item_outage_seconds=0)
+        after = after._replace(due_at=due(edition.design, after, now, now))
         kept = store.recorder.keep(edition, Amend(record, after))
         record = kept or find_session(store.database, record.id)
 
@@ -57,38 +54,32 @@ def stopped(edition: Edition, record: Record, state: State, reason: str, at: flo
     return concluded(edition, ended)
 
 
-def sweep(store: Store, test: str | None = None) -> None:
-    """Settle every session that is due, or those of one test. Any process may, at any time."""
-    now = store.clock()
-    query = _ACTIVE.where(sessions.c.due_at <= now)
+def sweep(store: Store, test: str | None = None, grace: float = 0) -> None:
+    """Settle every session, or those of one test, that has been due for `grace` seconds or more."""
+    query = _ACTIVE.where(sessions.c.due_at <= store.clock() - grace)
     if test is not None:
         query = query.where(sessions.c.test == test)
     while rows := store.database.rows(query):
-        with ThreadPoolExecutor(SETTLING_THREADS) as pool:
-            list(pool.map(partial(settled, store, now=now), map(Record._make, rows)))
+        if is_heartbeat_late(store):
+            send_heartbeat(store)
+            continue
+        for kept in store.recorder.keep_many([_timeout(store, Record._make(row)) for row in rows]):
+            if isinstance(kept, Exception):
+                raise kept
+    correct_sessions(store, test)
 
 
-def keep_sweeping(store: Store, seconds: float = SECONDS_BETWEEN_SWEEPS) -> threading.Event:
-    """Sweep in the background, about this often, until the returned event is set."""
-    stop, log = threading.Event(), logging.getLogger("raschcat")
-
-    def run() -> None:
-        # Processes that started together drift apart, and so seldom do the same work.
-        while not stop.wait(seconds * random.uniform(0.5, 1.5)):
-            try:
-                sweep(store)
-            except OperationalError:
-                log.warning("The database is unavailable, so the sweep waits for its next turn.")
-            except Exception:
-                log.exception("The sweep failed, and will run again.")
-
-    threading.Thread(target=run, name="sweep", daemon=True).start()
-    return stop
+def _timeout(store: Store, record: Record) -> Entry:
+    """The move for what is due. An answer that came in time is stored first, and makes it void."""
+    assert record.due_at is not None
+    edition = store.edition(record.test_version_id)
+    store.arrivals.wait_for(record.id, record.position, record.due_at)
+    return prepare(edition, _lapse(edition, record, record.due_at))
 
 
 def _lapse(edition: Edition, record: Record, at: float) -> Move:
     if at == record.ends_at:
         return Amend(record, stopped(edition, record, State.FINISHED, "time", at))
     if at == deadline(edition.design, record, record.issued_at):
-        return Advance(record, None, 0, at, timed_out=True)
+        return Advance(record, None, 0, at, None)
     return Amend(record, stopped(edition, record, State.EXPIRED, "abandoned", at))

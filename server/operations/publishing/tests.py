@@ -12,7 +12,7 @@ from itembank.reports.finding import Finding
 from server.errors import Code, Refusal
 from server.jobs.offload import offload
 from server.names import NAME, check_name
-from server.operations.answering.ledger import open_bands
+from server.operations.answering.ledger import count_past_sessions
 from server.operations.audit import audit
 from server.operations.delivery.practice import Separation, check_separation
 from server.operations.delivery.timekeeping import sweep
@@ -51,7 +51,6 @@ def publish_test(
         if not separation.still_holds(connection):
             return None
         version = add_version(connection, test_versions, name, content, expected)
-        open_bands(connection, name, design)
         if version.created:
             about = {"version": version.number, "bank": bank, "bank_version": chosen.version}
             audit(connection, key_id, "test.publish", name, **about)
@@ -61,7 +60,7 @@ def publish_test(
         sweep(store)  # An abandoned session of a closed test no longer holds its bank.
     while True:
         separation = Separation(store.database, name, design.practice)
-        findings = offload(store.database, _review, chosen, design, separation.rivals)
+        findings = offload(store.database, _review, name, chosen, design, separation.rivals)
         if version := store.database.write(partial(add, separation)):
             return Published(version, chosen.version, findings)
 
@@ -76,10 +75,15 @@ def check_design(
 
 
 def _review(
-    database: Database, bank_version: Row[Any], design: Design, rivals: Sequence[Row[Any]]
+    database: Database,
+    name: str,
+    bank_version: Row[Any],
+    design: Design,
+    rivals: Sequence[Row[Any]],
 ) -> tuple[Finding, ...]:
     findings = check_design(database, bank_version.id, design, findings=True)
     check_separation(database, bank_version, rivals, design.practice)
+    count_past_sessions(database, name, design)
     return findings
 
 

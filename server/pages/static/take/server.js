@@ -2,7 +2,8 @@
 
 const PATIENCE_MS = 15_000;
 const FIRST_PAUSE_MS = 250;
-const LONGEST_PAUSE_MS = 4_000;
+// The clocks run again as soon as the server is back, so an answer must not wait long for its turn.
+const LONGEST_PAUSE_MS = 1_000;
 
 /** The server's "no", with its `code`. */
 export class Refusal extends Error {
@@ -18,7 +19,7 @@ export async function request(url, { read = "json", ...options }) {
   const patience = read === "blob" ? 8 * PATIENCE_MS : PATIENCE_MS;
   const reply = await fetch(url, { ...options, signal: AbortSignal.timeout(patience) });
   if (reply.ok) return reply[read]();
-  if (reply.status >= 500) throw new Error(reply.statusText);
+  if (reply.status >= 500 || reply.status === 408) throw new Error(reply.statusText);
   throw new Refusal(await reply.json());
 }
 

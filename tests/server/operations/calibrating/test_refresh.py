@@ -13,9 +13,9 @@ from raschcat.cli import main
 from server.client.api import Client, Reply
 from server.jobs import records
 from server.jobs.work import perform
-from server.operations.answering.sessions import Answer, submit_answer
+from server.operations.answering.sessions import Answer, Submission, submit_answers
 from server.operations.delivery.admission import start_session
-from tests.server.operations.delivery.sitting import Sitting
+from tests.server.operations.delivery.sitting import NINE, Sitting
 from tests.server.support import refusal, serving_in_process
 
 TRUE = {f"q{k}": (k * 5 % 8 - 3.5) / 3 for k in range(8)}
@@ -38,7 +38,8 @@ def sit(api, text, **design):
         record = start_session(sitting.store, "quiz", str(person), seed=person).record
         while record.position:
             right = random.random() < expit(ability - TRUE[record.given[-1]])
-            record = submit_answer(sitting.store, record, record.position, Answer("AB"[int(right)]))
+            answer = Submission(record, record.position, Answer("AB"[int(right)]), NINE)
+            (record,) = submit_answers(sitting.store, [answer])
     return sitting
 
 

@@ -6,7 +6,6 @@ import pytest
 import raschcat as rc
 from itembank.formats.banks.bank_file import bank_from_records, bank_records, parse_bank
 from itembank.formats.responses.response_file import parse_responses
-from server.api import express
 from tests.server.support import another_worker, refusal
 
 BANK = """\
@@ -67,18 +66,11 @@ def exported(sitting, session):
     return {row["item"]: (row["response"], row["score"]) for row in rows}
 
 
-def test_shuffled_answers_take_the_short_way_and_are_kept_in_the_banks_letters(
-    sitting, monkeypatch
-):
-    views, take = [], express.take_answers
-    monkeypatch.setattr(
-        express, "take_answers", lambda *given: views.extend(got := take(*given)) or got
-    )
+def test_shuffled_answers_are_kept_in_the_banks_letters(sitting):
     for seed in range(3):
         session = taken(sitting.api, f"p{seed}", seed=seed)
         assert exported(sitting, session) == {item: kept[1:] for item, kept in ANSWERS.items()}
         assert sitting.differences(session) == []
-    assert [view is not None for view in views] == [True] * 15
 
 
 def test_an_order_is_the_sessions_own_and_outlasts_a_restart(sitting, tmp_path):

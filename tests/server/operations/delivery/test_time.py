@@ -6,8 +6,9 @@ from sqlalchemy import select
 
 import raschcat as rc
 from server.api.schemas import SessionSchema
-from server.operations.delivery.timekeeping import keep_sweeping, sweep
+from server.operations.delivery.timekeeping import sweep
 from server.operations.store import Store
+from server.running import background
 from server.store.tables import sessions
 from tests.server.operations.delivery.sitting import at, picked
 from tests.server.support import refusal
@@ -146,10 +147,11 @@ def test_racing_sweeps_record_each_timeout_once(sitting, api):
     assert not any(map(sitting.differences, started))
 
 
-def test_the_sweep_runs_with_nobody_calling(sitting, api):
+def test_the_sweep_runs_with_nobody_calling(sitting, api, monkeypatch):
+    monkeypatch.setattr(background, "SECONDS_BETWEEN_SWEEPS", 0.02)
     api.start()
-    sitting.seconds, give_up = DAY, time.monotonic() + 10
-    stop = keep_sweeping(sitting.store, 0.02)
+    sitting.seconds, give_up = DAY + background.SWEEP_GRACE_SECONDS, time.monotonic() + 10
+    stop = background.start_background_work(sitting.store)
     try:
         while api.database.rows(select(sessions.c.state)) != [("expired",)]:
             assert time.monotonic() < give_up

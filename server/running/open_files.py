@@ -1,0 +1,41 @@
+"""The limit on open files, of which every connection takes one. Windows has no such limit."""
+
+import os
+import sys
+from contextlib import suppress
+from functools import cache
+
+# macOS refuses a limit above its own maximum, which is at least the second of these.
+WANTED_LIMITS = (16_384, 10_240)
+# Below the limit, this many are for the database and for whatever a request opens.
+RESERVED_FILES = 64
+
+
+@cache
+def raise_open_file_limit() -> int | None:
+    """Raise the soft limit as far as is useful and allowed, and return it."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY:
+        return None
+    for wanted in WANTED_LIMITS:
+        limit = max(soft, wanted if hard == resource.RLIM_INFINITY else min(wanted, hard))
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+            return limit
+    return soft
+
+
+def is_short_of_files() -> bool:
+    """Whether connections should close after their reply, so that waiting ones get their turn.
+
+    A new file takes the lowest free descriptor, so a high one is in use only if most others were.
+    """
+    if limit := raise_open_file_limit():
+        with suppress(OSError):
+            os.fstat(limit - RESERVED_FILES)
+            return True
+    return False
