@@ -9,14 +9,14 @@ from werkzeug.wrappers import Request, Response
 
 
 class Protocol:
-    def __init__(self, body):
-        self._body, self.response = body, None
+    def __init__(self, request):
+        self._request, self.response = request, None
 
     async def read(self):
-        return self._body
+        return self._request.get_data()
 
     async def reader(self):
-        yield self._body
+        yield self._request.get_data()
 
     def write_bytes(self, status, headers, body):
         self.response = Response([body], status, headers)
@@ -45,17 +45,19 @@ def through(front):
 
     def application(environ, start_response):
         request = Request(environ)
+        # WSGI cannot tell an underscore in a header's name from a hyphen.
+        unspellable = environ.get("raschcat.headers", {})
         scope = SimpleNamespace(
             method=request.method,
             path=request.path,
             query_string=request.query_string.decode(),
-            headers={name.lower(): value for name, value in request.headers},
+            headers={name.lower(): value for name, value in request.headers} | unspellable,
             scheme=request.scheme,
             http_version="1.1",
             server="127.0.0.1:80",
             client=f"{request.remote_addr}:1",
         )
-        protocol = Protocol(request.get_data())
+        protocol = Protocol(request)
         asyncio.run_coroutine_threadsafe(front(scope, protocol), _loop()).result()
         assert protocol.response, "The reply was aborted."
         return protocol.response(environ, start_response)

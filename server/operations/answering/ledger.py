@@ -45,7 +45,6 @@ _PAST = (
     select(*sessions.c["number", "start", "ability", "given", "reserved"])
     .where(sessions.c.test == bindparam("of"), sessions.c.number > bindparam("after"))
     .order_by(sessions.c.number)
-    .limit(SESSIONS_PER_WRITE)
 )
 
 
@@ -148,7 +147,8 @@ def _backfill(test: str, bands: list[str], connection: Connection) -> bool:
     if not reach:
         return True
     ledger = Ledger(connection, row)
-    page = connection.execute(_PAST, {"of": test, "after": min(reach.values())}).all()
+    which = {"of": test, "after": min(reach.values())}
+    page = connection.execute(_PAST.limit(SESSIONS_PER_WRITE), which).all()
     for session in page:
         ledger.count_past(session)
     ledger.save()

@@ -1,6 +1,7 @@
 """Exposure counts: exact, shared by workers, and kept across restarts and versions."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from benchmarks.exposure import sitting
 from cat.live.exposure import Exposure
 from itembank.formats.banks.bank_file import parse_bank
 from server.client.api import Client
+from server.operations.answering import ledger
+from server.operations.answering.records import RECORDS
 from server.store.tables import exposure_counts
 from tests.server.support import QUIZ, another_worker, bank_text, rows, serving_in_process
 
@@ -123,3 +126,27 @@ def test_a_cap_that_gives_way_is_reported_to_keys_alone(api):
         "0",
         "21",
     ]
+
+
+def test_past_sessions_are_counted_in_short_writes_while_examinees_carry_on(api, monkeypatch):
+    monkeypatch.setattr(ledger, "SESSIONS_PER_WRITE", 2)
+    random, design = np.random.default_rng(0), rc.Design(max_band_exposure=0.5, exposure_bands=[0])
+    sessions, writes = [api.start(str(person)) for person in range(9)], []
+
+    def write(change):
+        """Between any two writes, everyone answers and someone new starts."""
+        for index, session in enumerate(sessions):
+            if position := session["position"]:
+                sessions[index] = api.answer(session, position, score=int(random.integers(2))).json
+        sessions.append(api.start(str(len(sessions))))
+        writes.append(api.database.write(change))
+        return writes[-1]
+
+    ledger.count_past_sessions(SimpleNamespace(write=write), "quiz", design)
+    assert len(writes) > 6
+    assert stored_counts(api) == Counter(
+        (band, item)
+        for session in api.database.rows(RECORDS)
+        for band in (EVERYONE, "-inf:0.0" if (session.ability or 0) < 0 else "0.0:inf")
+        for item in ["", *session.given]
+    )

@@ -5,7 +5,6 @@ import time
 
 import pytest
 
-from server.api import throttle
 from server.operations.access import logins
 from server.operations.access.keys import Role, create_key, revoke_key
 from server.pages.console.cookies import LOGIN
@@ -86,7 +85,6 @@ def test_the_login_form_is_protected_too(quiz):
 
 
 def test_only_an_admin_key_signs_in_and_guessing_is_throttled_with_the_api(quiz, monkeypatch):
-    monkeypatch.setattr(throttle, "SECONDS_HELD", 0)
     client = quiz.app.test_client()
     for role in (Role.READ, Role.DELIVERY):
         assert enter(client, create_key(quiz.database, role)[1]).status_code == 403
