@@ -18,6 +18,7 @@ GROUPS = (
     "features_engine",
     "features_server",
     "uploads",
+    "isolation",
     "scaling",
     "exposure",
     "loop",

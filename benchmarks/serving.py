@@ -73,6 +73,16 @@ def inserts() -> Script:
         yield "PUT", "/api/v1/sessions/floor/answers/1", "none", {"response": "A"}
 
 
+def copy_session(database: sa.Connection, count: int) -> int:
+    """Copy the row of the only session, without its answers, and return its number."""
+    model = dict(database.execute(sa.select(sessions)).mappings().one())
+    first = model.pop("number")
+    names = (random.randbytes(16).hex() for _ in range(count))
+    copies = [model | dict.fromkeys(("id", "token_digest", "examinee"), name) for name in names]
+    database.execute(sa.insert(sessions), copies)
+    return first
+
+
 class Sitting:
     """Examinees who take turns to answer, each with their own token, on 500 choice items."""
 
@@ -136,13 +146,7 @@ class Sitting:
             session = self.client.call("PUT", path, {"response": random.choice("AB")})
         engine = sa.create_engine(database_url)
         with engine.begin() as database:
-            model = dict(database.execute(sa.select(sessions)).mappings().one())
-            first = model.pop("number")
-            names = [
-                random.randbytes(16).hex() for _ in range(STORED_ANSWERS // session["answered"])
-            ]
-            copies = [model | dict.fromkeys(("id", "token_digest", "examinee"), n) for n in names]
-            database.execute(sa.insert(sessions), copies)
+            first = copy_session(database, STORED_ANSWERS // session["answered"])
             columns = [sessions.c.number if c.name == "session_number" else c for c in answers.c]
             pairs = sessions.join(answers, answers.c.session_number == first)
             copied = sa.select(*columns).select_from(pairs).where(sessions.c.number != first)

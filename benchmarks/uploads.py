@@ -58,7 +58,7 @@ def _requests(folder: Path) -> Requests:
         "stray cell": (send("POST", "tests/live/invitations", stray_cell_roster()), 422),
         "text filled down": (send("PUT", "banks/filled", filled_down_bank()), 422),
         "52 million rows": (send("PUT", "banks/rows", zipped_rows()), 422),
-        "100,000 items": (send("PUT", "banks/large", _bank(ITEMS, "Large")), 201),
+        "100,000 items": (send("PUT", "banks/large", choice_bank(ITEMS, "Large")), 201),
         "publishing them": (send("PUT", "tests/large", {"bank": "large", "design": {}}), 201),
         "downloading them": (send("GET", "banks/large/bank.zip"), 200),
         "a practice test": (send("PUT", "tests/open", practice), 201),
@@ -82,13 +82,13 @@ def _measure(database: str, settings: dict[str, str], requests: Requests) -> Ite
         finally:
             resource.setrlimit(resource.RLIMIT_AS, before)
         client = Client(server.url, server.key)
-        client.call("PUT", "/banks/open", _bank(2_000, "Open"))
-        client.call("PUT", "/banks/live", _bank(200, "Live"))
+        client.call("PUT", "/banks/open", choice_bank(2_000, "Open"))
+        client.call("PUT", "/banks/live", choice_bank(200, "Live"))
         client.call("PUT", "/tests/live", {"bank": "live", "design": {"length": 100}})
-        _while_answering(server, partial(time.sleep, 1))
+        while_answering(server, partial(time.sleep, 1))
         memory = 0
         for name, (request, status) in requests.items():
-            reply, seconds, slowest, peak = _while_answering(server, partial(request, client))
+            reply, seconds, slowest, peak = while_answering(server, partial(request, client))
             assert isinstance(reply, Reply)
             said = reply.json()["message"] if reply.status >= 400 else ""
             detail = f"{reply.status} in {seconds:.1f} s. {said}"
@@ -98,7 +98,7 @@ def _measure(database: str, settings: dict[str, str], requests: Requests) -> Ite
         yield Result(f"{database}: all processes", memory / 1e6, "MB", at_most=CAP / 1e6)
 
 
-def _while_answering(
+def while_answering(
     server: LocalServer, work: Callable[[], object]
 ) -> tuple[object, float, float, int]:
     """The work's result and seconds, and meanwhile the slowest answer and the most memory."""
@@ -135,7 +135,7 @@ def _watch_memory(done: threading.Event, server: psutil.Process) -> int:
     return peak
 
 
-def _bank(items: int, word: str, more: str = "") -> bytes:
+def choice_bank(items: int, word: str, more: str = "") -> bytes:
     rows = (
         f"q{k},{(k * 37 % 601 - 300) / 100},{word} question {k}?{more.format(k)},Yes,No,A"
         for k in range(items)
@@ -148,5 +148,7 @@ def _pictured_bank(folder: Path) -> Path:
     noise = random.Random(0)
     for number in range(PICTURES):
         Image.frombytes("L", (400, 250), noise.randbytes(100_000)).save(folder / f"{number}.png")
-    (path := folder / "bank.csv").write_bytes(_bank(PICTURES, "Pictured", " ![Noise]({}.png)"))
+    (path := folder / "bank.csv").write_bytes(
+        choice_bank(PICTURES, "Pictured", " ![Noise]({}.png)")
+    )
     return path

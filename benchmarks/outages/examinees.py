@@ -1,6 +1,7 @@
 """Examinees who send each request to any server, and send it again until it is acknowledged."""
 
 import itertools
+import json
 import random
 import re
 import threading
@@ -8,12 +9,14 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 import raschcat as rc
-from benchmarks.outages.machines import PATIENCE_SECONDS, Server, wait_for
+from benchmarks.outages.machines import PATIENCE_SECONDS, Server, request_head, wait_for
 from server.client.api import Client
 
 SEATS = 8
@@ -23,7 +26,13 @@ DIFFICULTIES = np.linspace(-3, 3, ITEMS)
 BANK_FILE = "id,difficulty,prompt,option_a,option_b,key\n" + "".join(
     f"{item},{difficulty},{item},wrong,right,B\n" for item, difficulty in enumerate(DIFFICULTIES)
 )
-DESIGNS = {"free": {"see": 0.55}, "capped": {"length": 12, "max_exposure": 0.3}}
+# Examinees answer at once, so only a fault of the server's could make one run out of time.
+ITEM_SECONDS = 10
+DESIGNS = {
+    "free": {"see": 0.55},
+    "capped": {"length": 12, "max_exposure": 0.3},
+    "timed": {"length": 8, "item_time_limit": ITEM_SECONDS, "time_limit": 8 * ITEM_SECONDS},
+}
 
 
 class Taken(NamedTuple):
@@ -46,6 +55,7 @@ class Hall:
         self._servers, self._key, self._pause = servers, key, pause
         self._seeds, self._counting = itertools.count(), threading.Lock()
         self._closing, self._abandoned = threading.Event(), threading.Event()
+        self._dropping: SimpleQueue[str] = SimpleQueue()
         self.taken: list[Taken] = []
         self.events: Counter[str] = Counter()
 
@@ -71,6 +81,11 @@ class Hall:
             return self.events[event] >= wanted
 
         wait_for(happened, f"{count} more {event}, after {self.events}")
+
+    def drop_a_connection(self, when: str) -> None:
+        """Have an answer's connection end "mid-body", or "unread" once the answer is sent."""
+        self._dropping.put(when)
+        wait_for(self._dropping.empty, "a connection to be dropped", pause=0.005)
 
     def _raise_any_error(self) -> None:
         for seat in self._seats:
@@ -100,6 +115,7 @@ class Hall:
         while time.monotonic() < deadline and not self._abandoned.wait(self._pause):
             server = random.choice(self._servers)
             if method == "PUT":
+                self._drop_if_asked(server, secret, path, body)
                 server.answering.add(path)
             try:
                 reply = Client(server.url, secret).request(method, f"/api/v1{path}", body)
@@ -116,6 +132,14 @@ class Hall:
                 raise RuntimeError(f"{method} {path} got {reply.status}, {reply.body!r}.\n{log}")
             self._count("unavailable")
         raise TimeoutError(f"{method} {path} was never acknowledged: {self.events}")
+
+    def _drop_if_asked(self, server: Server, secret: str, path: str, body: Any) -> None:
+        with suppress(Empty, OSError):
+            when, data = self._dropping.get_nowait(), json.dumps(body)
+            request = request_head("PUT", f"/api/v1{path}", secret, len(data)) + data.encode()
+            with server.connect() as connection:
+                connection.sendall(request[:-4] if when == "mid-body" else request)
+                time.sleep(random.uniform(0, 0.004))
 
     def _count(self, event: str) -> None:
         with self._counting:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -35,11 +36,33 @@ def family(pid: int) -> list[int]:
     return [pid, *children]
 
 
+def request_head(method: str, path: str, secret: str = "", length: int = 0) -> bytes:
+    headers = f"Host: x\r\nAuthorization: Bearer {secret}\r\nContent-Length: {length}\r\n"
+    return f"{method} {path} HTTP/1.1\r\n{headers}\r\n".encode()
+
+
+def send_signal(pids: Sequence[int], number: int) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
+@contextmanager
+def frozen(servers: Sequence["Server"]) -> Iterator[None]:
+    """Stop every process of these servers, as a suspended machine would."""
+    pids = [pid for server in servers for pid in family(server.process.pid)]
+    send_signal(pids, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        send_signal(pids, signal.SIGCONT)
+
+
 class Server:
     """One `raschcat serve` on a port that it keeps. `answering` holds the answers sent to it."""
 
     def __init__(self, data: Path, settings: dict[str, str], log: Path) -> None:
-        port = free_port()
+        self._port = port = free_port()
         self.url, self.log = f"http://127.0.0.1:{port}", log
         self.answering: set[str] = set()
         self._command = [sys.executable, "-P", "-m", "raschcat", "serve"]
@@ -53,6 +76,9 @@ class Server:
                 self._command, env=self._environment, stdout=log, stderr=log
             )
 
+    def connect(self) -> socket.socket:
+        return socket.create_connection(("127.0.0.1", self._port), timeout=PATIENCE_SECONDS)
+
     def healthy(self) -> bool:
         if self.process.poll() is not None:
             raise RuntimeError(f"A server stopped by itself: {self.log.read_text()[-2000:]}")
@@ -65,9 +91,7 @@ class Server:
         """Send SIGKILL to all its processes as soon as `when` returns."""
         pids = family(self.process.pid) if self.process.poll() is None else []
         when()
-        for pid in pids:
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+        send_signal(pids, signal.SIGKILL)
         self.process.wait()
 
 

@@ -35,6 +35,9 @@ def discrepancies(database: Database, taken: Sequence[Taken]) -> dict[str, int]:
     return {
         "answers lost": (acknowledged - stored).total(),
         "answers counted twice": (stored - acknowledged).total(),
+        "timeouts": sum(
+            bool(one.timed_out) or one.stop_reason == "time" for one in records.values()
+        ),
         "sessions unfinished or extra": len({one.id for one in taken} ^ finished)
         + len(records.keys() - finished),
         "results unlike Session's": sum(not _replays(one, records.get(one.id)) for one in taken),

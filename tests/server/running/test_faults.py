@@ -12,8 +12,11 @@ from server.store.tables import answers
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the faults are made with Linux's tools")
 @pytest.mark.usefixtures("redis_server")  # For its skip, where Redis is not installed.
-def test_nothing_acknowledged_is_lost_or_counted_twice_through_every_fault(storage):
-    faults, events, _ = sitting(on_postgresql=bool(storage), kills=2, machines=2, pause=0.02)
+def test_nothing_acknowledged_is_lost_or_counted_twice_through_every_fault(storage, monkeypatch):
+    counts = {"kill": 2, "stalled clients": 2, "dropped mid-body": 5, "dropped unread": 5}
+    counts |= {"freeze of one": 1, "Redis outage": 1, "full disk": 1, "database outage": 1}
+    monkeypatch.setattr("benchmarks.faults.ITEM_SECONDS", 2.5)  # The length of an outage.
+    faults, events, _ = sitting(bool(storage), counts, machines=2, pause=0.02)
     assert faults == dict.fromkeys(faults, 0), events
     assert events["unavailable"] > 0
     assert events["sessions"] > 0
