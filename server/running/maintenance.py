@@ -59,6 +59,8 @@ def restore_file(folder: DataFolder, file: Path, previous: Path | URL | None) ->
             restored.migrate()
             own = folder.database if binding.has_sqlite(folder) else None
             outcome = _carry_over(folder, previous or own, restored, named=bool(previous))
+            if previous and own:  # Naming another must not undo what was withdrawn here.
+                _carry_over(folder, own, restored, named=False)
         # A second snapshot holds no byte of what has just been erased from the first.
         write_snapshot(draft, final := folder.drafts / "final")
         give_to_owner(final)

@@ -214,6 +214,6 @@ def _as_outage(context: ExceptionContext) -> OperationalError | None:
     """Give every lost connection one type. After a failover, one to the old primary is lost too."""
     if _state(context.original_exception) == _READ_ONLY:
         context.is_disconnect = True
-    if context.is_disconnect:
+    if context.is_disconnect and not isinstance(context.original_exception, KeyboardInterrupt):
         return OperationalError(None, None, context.original_exception, connection_invalidated=True)
     return None

@@ -12,7 +12,7 @@ from server.store import sqlite
 
 ERASURE = "examinee.erase"
 # A VACUUM of this much takes a few hundredths of a second.
-MAX_LIVE_SCRUB_BYTES = 4 * 2**20
+MAX_LIVE_SCRUB_BYTES = 2 * 2**20
 
 _LAST_ERASURE = """
     SELECT max(id) FROM audit_events

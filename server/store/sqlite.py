@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy.engine import ExceptionContext
 
 from cat.errors import InputError, Problem
 
@@ -44,6 +45,7 @@ def engines(path: Path) -> tuple[Engine, Engine]:
         hide_parameters=True,
     )
     event.listen(engine, "connect", _make_durable)
+    event.listen(engine, "handle_error", _keep_if_interrupted)
     writing = engine.execution_options()
     event.listen(writing, "begin", _lock)
     return engine, writing
@@ -123,6 +125,12 @@ def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
         "secure_delete=ON",
     ):
         connection.execute(f"PRAGMA {pragma}").close()
+
+
+def _keep_if_interrupted(context: ExceptionContext) -> None:
+    """Ctrl+C never lands inside SQLite. Closing the connection under a cursor logs a traceback."""
+    if isinstance(context.original_exception, KeyboardInterrupt):
+        context.is_disconnect = False
 
 
 def _lock(connection: Connection) -> None:

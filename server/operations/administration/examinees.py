@@ -23,7 +23,10 @@ from server.times import rfc3339
 
 IDS_PER_READ = 2_000
 ON_POSTGRESQL = "PostgreSQL can keep deleted rows' bytes until VACUUM FULL, and in its WAL."
-UNTIL_RESTART = "The file can hold stray bytes of these rows until the server next stops or starts."
+UNTIL_RESTART = (
+    "The file can hold stray bytes of these rows until the server next stops or starts, "
+    "with no worker or other server on its folder."
+)
 BUSY = "A long reader, such as a backup, or a full disk kept old pages. Send this request again."
 
 # ASCII has one form, but for a letter before a mark, and three characters with canonical twins.

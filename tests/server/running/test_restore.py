@@ -130,6 +130,12 @@ def test_an_interrupted_restore_changes_nothing_and_a_second_loses_no_withdrawal
         assert_still_withdrawn(api, made, next_key=4)
 
 
+def test_naming_an_older_store_does_not_undo_the_folders_own_withdrawals(made, old, backup):
+    run("restore", backup, "--data", old, "--previous", backup)
+    with reopened(old, made) as api:
+        assert_still_withdrawn(api, made, next_key=4)
+
+
 def test_a_newer_backup_keeps_its_own_tokens(made, backup, tmp_path):
     run("restore", backup, "--data", standby := tmp_path / "standby")
     run("backup", newer := tmp_path / "newer", "--data", tmp_path / "old")

@@ -121,6 +121,15 @@ def test_connections_that_died_while_idle_fail_no_request(api, storage):
     assert api.answer(session, 1, score=1).status_code == 200
 
 
+def test_ctrl_c_in_a_statement_is_not_taken_for_an_outage(api):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    event.listen(api.database._reading, "do_execute", interrupt, once=True)
+    with pytest.raises(KeyboardInterrupt):
+        api.database.rows(text("SELECT 1"))
+
+
 @on_postgresql
 def test_a_connection_that_can_no_longer_write_is_replaced(api):
     session = api.start()
