@@ -50,6 +50,8 @@ _SET_SESSION = _SETTINGS.format(scope="SESSION", is_local="false")
 _BEGIN_POOLED = "BEGIN ISOLATION LEVEL READ COMMITTED;" + _SETTINGS.format(
     scope="LOCAL", is_local="true"
 )
+# For one socket, epoll costs three more system calls. Windows has only select.
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 _SEVERAL_HOSTS = re.compile(r"([^/]*//(?:[^@]*@)?)([^/?@]*,[^/?@]*)([/?][^@]*)?")
 _HOST_AND_PORT = re.compile(r"(?:\[([^\]]+)\]|([^:\[\]]+))(?::(\d+))?")
 
@@ -192,7 +194,7 @@ def _execute_promptly(connection: Any, sql: str) -> Any:
     try:
         libpq.send_query(sql.encode())
         libpq.flush()
-        with selectors.DefaultSelector() as selector:
+        with _Selector() as selector:
             selector.register(libpq.socket, selectors.EVENT_READ)
             while True:
                 while libpq.is_busy():
