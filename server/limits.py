@@ -17,4 +17,5 @@ MOST_SIMULATED = 5_000_000
 MOST_QUEUED_JOBS = 50
 LONGEST_JOB_SECONDS = 3_600
 MAX_WORK_SECONDS = 600
-DEFAULT_WORK_MEMORY_MIB = 1_024
+# Enough for the largest response file with its report, and small enough for a machine of 2 GB.
+DEFAULT_WORK_MEMORY_MIB = 1_280

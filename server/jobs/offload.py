@@ -154,14 +154,16 @@ class _Worker:
         """Run the worker's writes until it has an outcome."""
         next_write, failure = 0.0, None
         while isinstance(message := pickle.load(self._replies), _Write):
-            # Other processes poll for SQLite's lock, so it is left free for as long as it was held.
             time.sleep(max(next_write - time.monotonic(), 0))
             began = time.monotonic()
             try:
                 written = _Outcome(database.write(message.change))
             except Exception as error:
                 written, failure = _Outcome(error=_WriteFailed()), error
-            next_write = 2 * time.monotonic() - began
+            # A process that polls for SQLite's lock sleeps about as long as it has waited so far.
+            # So the lock is left free for longer than it was held.
+            ended = time.monotonic()
+            next_write = ended + 1.5 * (ended - began) + 0.002
             _send(self._requests, written)
         assert isinstance(message, _Outcome)
         return message._replace(error=failure) if failure else message

@@ -20,6 +20,7 @@ from itembank.formats.notes import notes_to
 from itembank.formats.responses.response_file import parse_responses
 from itembank.refreshing.refresh import refresh
 from server.jobs.records import BANK, EXPOSURE, REPORT, RESPONSES, RESULT, read_file
+from server.jobs.resources import memory_advice
 from server.operations.administration.exports import responses_csv
 from server.operations.calibrating import proposals
 from server.operations.calibrating.evidence import gather_evidence
@@ -87,6 +88,9 @@ def _calibration_files(fit: Calibration, progress: Progress) -> dict[str, bytes]
         with tempfile.TemporaryDirectory() as folder:
             diagnosis.write_report(report := Path(folder, REPORT))
             files[REPORT], summary["report"] = report.read_bytes(), True
+    except MemoryError:
+        said = "The diagnostic report needs too much memory, but the measures hold."
+        summary["notes"] = [*fit.notes, f"{said} {memory_advice()}"]
     except Exception:
         log.exception("A calibration's report could not be made.")
         summary["notes"] = [*fit.notes, NO_REPORT]

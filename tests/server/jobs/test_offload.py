@@ -61,7 +61,7 @@ def test_too_much_memory_a_crash_and_too_long_are_refusals(api, tmp_path, monkey
         assert caught.value.code is Code.resource_limit
         return caught.value.message
 
-    assert "needs too much memory. The limit is 1,024 MiB" in refused(tasks.allocate, 2**30 + 2**28)
+    assert "needs too much memory. The limit is 1,280 MiB" in refused(tasks.allocate, 3 * 2**29)
     assert "stopped" in refused(tasks.abort)
     with monkeypatch.context() as patch:
         patch.setattr(offloading, "MAX_WORK_SECONDS", 0.01)
