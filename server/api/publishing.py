@@ -30,6 +30,7 @@ IF_MATCH = {
 }
 OF_LONG_WORK = (Code.resource_limit, Code.busy)
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+_ZIP_FILE = dict.fromkeys(("application/zip", "application/octet-stream"), BINARY)
 _BANK_FILES = dict.fromkeys(("text/csv", _XLSX, "application/zip"), BINARY)
 
 
@@ -77,7 +78,7 @@ def put_bank(caller: Caller, name: str) -> ResponseReturnValue:
     Access(Role.ADMIN),
     replies={200: reply("The pictures wait for the bank file.", StagedImagesSchema)},
     refusals=[*OF_A_BODY, *OF_LONG_WORK, Code.unsupported_media_type],
-    requestBody={"required": True, "content": {"application/zip": BINARY}},
+    requestBody={"required": True, "content": _ZIP_FILE},
 )
 def post_images(caller: Caller, name: str) -> ResponseReturnValue:
     """Send a zip of pictures ahead of the bank file that names them.

@@ -162,8 +162,9 @@ class _Worker:
                 written, failure = _Outcome(error=_WriteFailed()), error
             # A process that polls for SQLite's lock sleeps about as long as it has waited so far.
             # So the lock is left free for longer than it was held.
-            ended = time.monotonic()
-            next_write = ended + 1.5 * (ended - began) + 0.002
+            if isinstance(database.location, Path):
+                ended = time.monotonic()
+                next_write = ended + 1.5 * (ended - began) + 0.002
             _send(self._requests, written)
         assert isinstance(message, _Outcome)
         return message._replace(error=failure) if failure else message
