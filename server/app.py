@@ -79,6 +79,6 @@ def connect(
     app: Flask, database: Database, settings: Settings, services: Services | None = None
 ) -> Flask:
     """Give a routed application all of its state."""
-    app.extensions["raschcat"] = Store(database, settings.root), settings
+    app.extensions["raschcat"] = Store(database, settings.root, settings.cache_mib), settings
     app.extensions["services"] = services or Services(settings)
     return app

@@ -19,3 +19,4 @@ LONGEST_JOB_SECONDS = 3_600
 MAX_WORK_SECONDS = 600
 # Enough for the largest response file with its report, and small enough for a machine of 2 GB.
 DEFAULT_WORK_MEMORY_MIB = 1_280
+DEFAULT_CACHE_MIB = 1_024

@@ -10,6 +10,7 @@ from typing import Self
 from sqlalchemy import URL
 
 from cat.errors import InputError, Problem, refuse, suggest
+from server.limits import DEFAULT_CACHE_MIB
 from server.running.folder import DataFolder
 from server.store import postgres
 
@@ -30,6 +31,7 @@ class Settings:
     redis_url: str = field(default="", repr=False)
     trusted_proxies: tuple[Network, ...] = ()
     log_level: str = "info"
+    cache_mib: int = DEFAULT_CACHE_MIB
 
     @property
     def database(self) -> Path | URL:
@@ -53,6 +55,7 @@ class Settings:
             redis_url=environment.get("RASCHCAT_REDIS_URL", "").strip(),
             trusted_proxies=_networks(environment.get("RASCHCAT_TRUSTED_PROXIES", "")),
             log_level=environment.get("RASCHCAT_LOG_LEVEL", "").strip().lower() or cls.log_level,
+            cache_mib=mebibytes(environment, "RASCHCAT_TEST_MEMORY_MIB", cls.cache_mib),
         )
         refuse(settings._problems())
         return settings
@@ -87,6 +90,14 @@ class Settings:
                     "Give a scheme and a host with no path, such as https://app.example.org.",
                     "RASCHCAT_CORS_ORIGINS",
                 )
+
+
+def mebibytes(environment: Mapping[str, str], variable: str, default: int) -> int:
+    text = environment.get(variable, "").strip() or str(default)
+    if not (text.isdecimal() and 0 < int(text) < 2**30):
+        remedy = "Give a whole number of MiB, such as 4096."
+        raise InputError(Problem("This is not an amount of memory.", remedy, variable))
+    return int(text)
 
 
 def _networks(listed: str) -> tuple[Network, ...]:

@@ -29,6 +29,7 @@ from server.monitoring.requests import Route, assign_request_id, log_request
 from server.operations.cache import NotLoaded, never_wait_for_loads
 from server.running.open_files import is_short_of_files
 from server.running.rates import client_address
+from server.store.database import low_priority
 
 EXAMINEE_THREADS = 16
 ADMIN_THREADS = 32
@@ -53,7 +54,7 @@ class Front:
         self._examinees = ThreadPoolExecutor(EXAMINEE_THREADS, "examinee")
         self._admins = ThreadPoolExecutor(ADMIN_THREADS, "admin")
         self._streaming = ThreadPoolExecutor(STREAMING_THREADS, "streaming")
-        self._loading = ThreadPoolExecutor(LOADING_THREADS, "loading")
+        self._loading = ThreadPoolExecutor(LOADING_THREADS, "loading", low_priority.set, (True,))
         self._loads: dict[Hashable, Future[Any]] = {}
         self._answers = Batcher(partial(take_answers, self._store, self._services))
 
@@ -125,6 +126,7 @@ class Front:
         return result
 
     async def _for_admin(self, work: Callable[[], T]) -> T:
+        low_priority.set(True)
         return await asyncio.wrap_future(self._admins.submit(copy_context().run, work))
 
     async def _for_examinee(self, work: Callable[[], T]) -> T:

@@ -9,8 +9,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from cat.errors import InputError, Problem
 from server.limits import DEFAULT_WORK_MEMORY_MIB
+from server.settings import mebibytes
 
 MEMORY_VARIABLE = "RASCHCAT_WORK_MEMORY_MIB"
 EXIT_OUT_OF_MEMORY = 77
@@ -19,11 +19,7 @@ SECONDS_BETWEEN_MEMORY_CHECKS = 0.02
 
 def memory_limit() -> int:
     """The bytes that one upload or job may take, on top of the loaded program."""
-    text = os.environ.get(MEMORY_VARIABLE, "").strip() or str(DEFAULT_WORK_MEMORY_MIB)
-    if not (text.isdecimal() and 0 < int(text) < 2**30):
-        remedy = "Give a whole number of MiB, such as 4096."
-        raise InputError(Problem("This is not an amount of memory.", remedy, MEMORY_VARIABLE))
-    return int(text) * 2**20
+    return mebibytes(os.environ, MEMORY_VARIABLE, DEFAULT_WORK_MEMORY_MIB) * 2**20
 
 
 def memory_advice() -> str:

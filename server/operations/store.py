@@ -11,6 +11,7 @@ from sqlalchemy import bindparam, select
 from cat.bank import Bank
 from cat.design import Design
 from cat.engine import Engine
+from server.limits import DEFAULT_CACHE_MIB
 from server.operations.answering.arrivals import Arrivals
 from server.operations.answering.recorder import Recorder
 from server.operations.cache import Cache
@@ -19,7 +20,6 @@ from server.operations.publishing.editions import Edition, PublishedDesign, ques
 from server.store.database import Database
 from server.store.tables import test_versions
 
-DEFAULT_CACHE_BYTES = 2**30
 MAX_CACHED_DESIGNS = 10_000
 
 _MEASURED: WeakKeyDictionary[Bank | Edition, dict[int, int]] = WeakKeyDictionary()
@@ -34,15 +34,15 @@ class Store:
     """
 
     def __init__(
-        self, database: Database, root: str = "", cache_bytes: int = DEFAULT_CACHE_BYTES
+        self, database: Database, root: str = "", cache_mib: int = DEFAULT_CACHE_MIB
     ) -> None:
         self.database, self.root = database, root
         self.clock: Callable[[], float] = time.time
-        self.recorder = Recorder(database.writer)
+        self.recorder = Recorder(database)
         self.arrivals = Arrivals()
         # When this process last stored a heartbeat. None if it serves no examinees.
         self.heartbeat_at: float | None = None
-        self.cache = Cache(cache_bytes, _sizes)
+        self.cache = Cache(cache_mib * 2**20, _sizes)
         self.design = lru_cache(MAX_CACHED_DESIGNS)(self._load_design)
 
     def bank(self, bank_version_id: int) -> Bank:

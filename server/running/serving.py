@@ -2,6 +2,7 @@
 
 import gc
 import ipaddress
+import math
 import os
 import shutil
 import signal
@@ -10,7 +11,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from granian.constants import HTTPModes, Interfaces
 from granian.http import HTTP1Settings
 from granian.log import LogLevels
 from granian.server import Server
+from sqlalchemy.exc import OperationalError
 
 from cat.bank import Bank
 from cat.design import Design
@@ -33,7 +35,7 @@ from server.jobs.runner import running_jobs
 from server.monitoring.logs import start_logging
 from server.operations.access.keys import ENVIRONMENT_KEY
 from server.running.background import start_background_work
-from server.running.open_files import raise_open_file_limit
+from server.running.open_files import WANTED_LIMITS, raise_open_file_limit
 from server.running.services import Services
 from server.running.startup import prepare_store
 from server.settings import Settings
@@ -96,7 +98,6 @@ def serve(
 def _start_worker(settings: Settings, metrics: Path) -> Front:
     when_orphaned(partial(_stop, metrics))
     start_logging(settings)
-    raise_open_file_limit()
     sys.setswitchinterval(GIL_SWITCH_SECONDS)
     services = Services(settings, metrics)
     threading.Thread(target=services.keep_sharing, name="sharing", daemon=True).start()
@@ -105,6 +106,9 @@ def _start_worker(settings: Settings, metrics: Path) -> Front:
     # A full collection would otherwise walk all of Numba's objects while examinees wait.
     gc.freeze()
     store, _ = app.extensions["raschcat"]
+    if (raise_open_file_limit() or math.inf) < min(WANTED_LIMITS):
+        with suppress(OperationalError):
+            store.database.open_connections()
     start_background_work(store)
     offload.warm_up()
     return Front(app)

@@ -1,16 +1,24 @@
 """Connections to the database: an SQLite file, or PostgreSQL at a URL."""
 
+import threading
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from sqlalchemy import URL, Connection, Executable, Row, inspect
+from sqlalchemy import URL, Connection, Executable, QueuePool, Row, inspect
 from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy.exc import TimeoutError as NoFreeConnection
 
 from cat.errors import InputError, Problem
 from server.store import postgres, sqlite
 from server.store.writer import Writer
+
+# Reads made while this is set take turns, which leaves connections free for examinees.
+low_priority = ContextVar("low_priority", default=False)
+MAX_LOW_PRIORITY_READS = 4
+MAX_TURN_WAIT_SECONDS = 30
 
 
 class Database:
@@ -26,6 +34,7 @@ class Database:
             self._source, self._remedy = source or postgres.VARIABLE, postgres.REMEDY
             self._reading, self._writing = postgres.engines(location)
         self._closed = False
+        self._turns = threading.Semaphore(MAX_LOW_PRIORITY_READS)
         self.writer = Writer(self._writing.begin)
         self.write = self.writer.write
 
@@ -64,6 +73,12 @@ class Database:
             problem = Problem("A newer raschcat wrote this database.", "Upgrade raschcat.")
             raise InputError(problem, self._source) from None
 
+    def open_connections(self) -> None:
+        """Fill the pool now, in case no file can be opened later."""
+        with ExitStack() as held:
+            for _ in range(cast(QueuePool, self._reading.pool).size()):
+                held.enter_context(self._reading.connect())
+
     def vacuum_tables(self, tables: Sequence[str]) -> None:
         """On PostgreSQL, free the space of these tables' deleted rows."""
         postgres.vacuum(self._reading, tables)
@@ -91,10 +106,16 @@ class Database:
         self._writing.pool.dispose()
 
     def _read(self, query: Executable, values: dict[str, Any]) -> Sequence[Row[Any]]:
+        if (takes_turn := low_priority.get()) and not self._turns.acquire(
+            True, MAX_TURN_WAIT_SECONDS
+        ):
+            raise NoFreeConnection("Other reads have taken every turn.")
         try:
             with self._reading.connect() as connection:
                 return connection.execute(query, values).all()
         finally:
+            if takes_turn:
+                self._turns.release()
             # A pool closes only the connections that are in it, and this one was not.
             if self._closed:
                 self._reading.pool.dispose()

@@ -16,7 +16,8 @@ from cat.errors import InputError, Problem
 
 MIN_VERSION = (3, 35)  # The first with RETURNING.
 LOCK_WAIT_SECONDS = 15
-KEPT_CONNECTIONS = 32
+# One for each thread that can read at once.
+KEPT_CONNECTIONS = 24
 REMEDY = "Check the file and its disk, or run `raschcat restore` with a backup."
 
 _CHECKPOINT_WAIT_SECONDS = 0.05

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError, OperationalError
@@ -52,21 +52,17 @@ class Writer:
         It may be rolled back and run again, so it must be safe to repeat. If it raises, nothing
         of it is kept, and the writes beside it are not affected.
         """
-        result: T = self.write_together(_each, change)
-        return result
-
-    def write_together(self, apply: Apply[R, T], request: R) -> T:
-        """Like `write`, but one call of `apply` takes all the requests that are waiting for it.
-
-        It returns a result for each, so that they can share their statements too.
-        """
-        (result,) = self.write_many(apply, [request])
+        (result,) = self.write_many(_each, [change])
         if isinstance(result, Exception):
             raise result
-        return result
+        return cast(T, result)
 
     def write_many(self, apply: Apply[R, T], requests: Sequence[R]) -> list[T | Exception]:
-        """Like `write_together` for each request. One that fails has its error as its result."""
+        """Like `write`, but one call of `apply` takes all the requests that are waiting for it.
+
+        It returns a result for each, so that they can share their statements too. A request that
+        fails has its error as its result.
+        """
         if writes := [Write(apply, request) for request in requests]:
             self._waiting.put(writes)
         for write in writes:

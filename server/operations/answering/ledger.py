@@ -113,13 +113,21 @@ def caught_up(ledger: Ledger, edition: Edition, copy: Copy | None) -> Exposure:
     """The ledger's counts, as the engine needs them."""
     exposure, revision = copy or Copy(Exposure(edition.bank, edition.design), 0)
     if revision < ledger.revision:
-        rows = {band: row for row, band in enumerate(_bands_of(edition.design))}
-        exposure.update(
-            (rows[band], item, issued)
-            for band, item, issued in ledger.since(revision)
-            if band in rows
-        )
+        _update(exposure, ledger.since(revision))
     return exposure
+
+
+def read_counts(database: Database, edition: Edition, copy: Copy | None) -> Copy:
+    """Like `caught_up` with no lock. The counts are right if the revision is still the newest."""
+    exposure, revision = copy or Copy(Exposure(edition.bank, edition.design), 0)
+    (ledger,) = database.rows(select(ledgers.c.revision).where(_OF_TEST), of=edition.test)
+    _update(exposure, database.rows(_SINCE, of=edition.test, since=revision))
+    return Copy(exposure, ledger.revision)
+
+
+def _update(exposure: Exposure, counts: Iterable[Any]) -> None:
+    rows = {band: row for row, band in enumerate(_bands_of(exposure.engine.design))}
+    exposure.update((rows[band], item, issued) for band, item, issued in counts if band in rows)
 
 
 def count_past_sessions(database: Database, test: str, design: Design) -> None:

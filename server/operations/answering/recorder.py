@@ -1,10 +1,13 @@
 """Keeping moves. All that arrive together take the same few statements, whatever their tests.
 
 Without a cap the engine plays a move beforehand, outside any transaction. With one, a choice hangs
-on every choice before it, so the move is played here, under the ledger's lock. Either way it is
-kept only if its session has not moved on, so of racing requests exactly one succeeds.
+on every choice before it, so the move is played here, under the ledger's lock. A shadow test is too
+slow for that, so it is solved beforehand, and kept only if the counts have not changed since.
+
+A move is kept only if its session has not moved on, so of racing requests exactly one succeeds.
 """
 
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from operator import attrgetter, itemgetter
@@ -13,13 +16,13 @@ from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from server.operations.answering.ledger import Copy, Ledger, caught_up, lock_ledgers
+from server.operations.answering.ledger import Copy, Ledger, caught_up, lock_ledgers, read_counts
 from server.operations.answering.moves import Advance, Amend, Move, Outcome, Start
 from server.operations.answering.records import PROGRESS, Record
 from server.operations.publishing.editions import Edition
 from server.store.bulk import Bulk
+from server.store.database import Database
 from server.store.tables import answers, sessions
-from server.store.writer import Writer
 
 _ATTEMPTS = select(*sessions.c["test", "examinee", "attempt"]).where(
     sessions.c.test.in_(bindparam("tests", expanding=True)),
@@ -39,9 +42,12 @@ _ANSWERS, _answer_of = Bulk(_ADD_ANSWERS, answers.c.keys()), itemgetter(*answers
 
 
 class Entry(NamedTuple):
+    """A move, its outcome if it has been played, and the revision of any counts that it used."""
+
     edition: Edition
     move: Move
     outcome: Outcome | None
+    revision: int | None = None
 
 
 def prepare(edition: Edition, move: Move) -> Entry:
@@ -49,19 +55,40 @@ def prepare(edition: Edition, move: Move) -> Entry:
 
 
 class Recorder:
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
+    def __init__(self, database: Database) -> None:
+        self._database, self._writer = database, database.writer
         self._copies: WeakKeyDictionary[Edition, Copy] = WeakKeyDictionary()
         # A copy may have counted moves that were not kept after all.
-        writer.on_rollback(self._copies.clear)
+        self._writer.on_rollback(self._copies.clear)
+        self._shadow_turns: WeakKeyDictionary[Edition, threading.Lock] = WeakKeyDictionary()
+        self._shadow_copies: WeakKeyDictionary[Edition, Copy] = WeakKeyDictionary()
 
     def keep(self, edition: Edition, move: Move) -> Record | None:
-        """The session once the move is durable, or None if another request changed it first."""
-        return self._writer.write_together(self._keep_all, prepare(edition, move))
+        """The session once the move is durable, or None if another request came first."""
+        (kept,) = self.keep_many([prepare(edition, move)])
+        if isinstance(kept, Exception):
+            raise kept
+        return kept
 
     def keep_many(self, entries: Sequence[Entry]) -> list[Record | Exception | None]:
         """Like `keep`, in one commit. A move that fails has its error in place of a session."""
-        return self._writer.write_many(self._keep_all, entries)
+        quick = [entry for entry in entries if not _needs_shadow_test(entry)]
+        kept = iter(self._writer.write_many(self._keep_all, quick))
+        return [
+            self._keep_shadowed(entry) if _needs_shadow_test(entry) else next(kept)
+            for entry in entries
+        ]
+
+    def _keep_shadowed(self, entry: Entry) -> Record | Exception | None:
+        """One at a time, since each would make the others' counts out of date."""
+        edition, move = entry.edition, entry.move
+        with self._shadow_turns.setdefault(edition, threading.Lock()):
+            copy = read_counts(self._database, edition, self._shadow_copies.pop(edition, None))
+            played = Entry(edition, move, move.play(edition, copy.exposure), copy.revision)
+            (kept,) = self._writer.write_many(self._keep_all, [played])
+            if isinstance(kept, Record) and not _counts_differently(edition):
+                self._shadow_copies[edition] = copy
+            return kept
 
     def _keep_all(self, connection: Connection, entries: Sequence[Entry]) -> list[Record | None]:
         # Every process locks the ledgers and then the sessions, each in order, so none deadlock.
@@ -89,21 +116,29 @@ class Recorder:
     ) -> dict[int, Outcome]:
         """The outcome of each move, counted in the test's ledger if it has one."""
         exposure = None
-        if ledger and edition.design.capped:
+        if ledger and any(entry.outcome is None for entry in entries.values()):
             exposure = caught_up(ledger, edition, self._copies.get(edition))
         outcomes = {}
-        for place, (_, move, outcome) in entries.items():
+        for place, (_, move, outcome, revision) in entries.items():
+            if ledger and revision not in (None, ledger.revision):
+                continue
             outcomes[place] = outcome or move.play(edition, exposure)
             if ledger:
                 ledger.count(move.record, outcomes[place].record)
         if ledger:
             ledger.save()
-            if exposure:
+            if exposure and not _counts_differently(edition):
                 self._copies[edition] = Copy(exposure, ledger.revision)
-                # A result that ignores timeouts may lie in another band than the engine counted.
-                if edition.design.timed_out == "ignored" and edition.design.max_band_exposure < 1:
-                    del self._copies[edition]
         return outcomes
+
+
+def _needs_shadow_test(entry: Entry) -> bool:
+    return entry.outcome is None and bool(entry.edition.design.constraints)
+
+
+def _counts_differently(edition: Edition) -> bool:
+    """A result that ignores timeouts may lie in another band than the engine counted."""
+    return edition.design.timed_out == "ignored" and edition.design.max_band_exposure < 1
 
 
 def _first_comers(connection: Connection, moves: Sequence[Move]) -> list[int]:

@@ -7,7 +7,7 @@ process makes it, and however late.
 from sqlalchemy import text
 
 from server.operations.answering.moves import Advance, Amend, Move
-from server.operations.answering.recorder import Entry, prepare
+from server.operations.answering.recorder import prepare
 from server.operations.answering.records import RECORDS, Record, State, find_session
 from server.operations.delivery.clocks import deadline, due
 from server.operations.delivery.corrections import apply_corrections, correct_sessions
@@ -28,9 +28,7 @@ def settled(store: Store, record: Record, now: float) -> Record:
         send_heartbeat(store)
         record = find_session(store.database, record.id)
     while record.is_due(now):
-        (kept,) = store.recorder.keep_many([_timeout(store, record)])
-        if isinstance(kept, Exception):
-            raise kept
+        kept = store.recorder.keep(*_timeout(store, record))
         record = kept or find_session(store.database, record.id)
     return apply_corrections(store, record)
 
@@ -63,18 +61,19 @@ def sweep(store: Store, test: str | None = None, grace: float = 0) -> None:
         if is_heartbeat_late(store):
             send_heartbeat(store)
             continue
-        for kept in store.recorder.keep_many([_timeout(store, Record._make(row)) for row in rows]):
+        entries = [prepare(*_timeout(store, Record._make(row))) for row in rows]
+        for kept in store.recorder.keep_many(entries):
             if isinstance(kept, Exception):
                 raise kept
     correct_sessions(store, test)
 
 
-def _timeout(store: Store, record: Record) -> Entry:
+def _timeout(store: Store, record: Record) -> tuple[Edition, Move]:
     """The move for what is due. An answer that came in time is stored first, and makes it void."""
     assert record.due_at is not None
     edition = store.edition(record.test_version_id)
     store.arrivals.wait_for(record.id, record.position, record.due_at)
-    return prepare(edition, _lapse(edition, record, record.due_at))
+    return edition, _lapse(edition, record, record.due_at)
 
 
 def _lapse(edition: Edition, record: Record, at: float) -> Move:

@@ -4,12 +4,15 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from sqlalchemy import event
+
 from server.api.access import Credentials
 from server.api.answers import AnswerRequest, take_answers
 from server.front.front import EXAMINEE_THREADS
 from server.operations import store as stores
 from server.operations.access.keys import Role, create_key, revoke_key
 from server.operations.answering.recorder import Recorder
+from server.store.database import MAX_LOW_PRIORITY_READS
 from tests.server.operations.delivery.sitting import NINE, Sitting, at, picked
 from tests.server.running.support import eventually, services_of
 from tests.server.support import DESIGN, QUIZ
@@ -106,3 +109,21 @@ def test_a_bank_that_is_slow_to_load_holds_up_no_other_test(api, monkeypatch):
         go_on.set()
     assert [one["position"] for one in started] == [1] * crowd
     assert loads == [True]
+
+
+def test_slow_lists_leave_connections_for_answers(api):
+    session, go_on, reading = api.start(), threading.Event(), []
+
+    @event.listens_for(api.database._reading, "before_cursor_execute")
+    def hold(connection, cursor, statement, *_):
+        if "FROM audit_events" in statement:
+            reading.append(True)
+            go_on.wait(60)
+
+    with ThreadPoolExecutor(12) as threads:
+        lists = [threads.submit(api, "GET", "audit") for _ in range(12)]
+        eventually(lambda: len(reading) == MAX_LOW_PRIORITY_READS)
+        status = api.answer(session, 1, session["token"], response="B").status_code
+        assert (status, len(reading)) == (200, MAX_LOW_PRIORITY_READS)
+        go_on.set()
+    assert {one.result().status_code for one in lists} == {200}

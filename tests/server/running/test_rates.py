@@ -106,7 +106,7 @@ def test_nothing_that_a_client_writes_changes_its_address(written):
     assert client_address("10.0.0.1", f"{written}, 192.0.2.1", PROXIES) == "192.0.2.1"
 
 
-@pytest.mark.parametrize("name", ["REDIS_URL", "TRUSTED_PROXIES", "LOG_LEVEL"])
+@pytest.mark.parametrize("name", ["REDIS_URL", "TRUSTED_PROXIES", "LOG_LEVEL", "TEST_MEMORY_MIB"])
 def test_a_bad_setting_is_named(tmp_path, name):
     with pytest.raises(InputError, match=f"RASCHCAT_{name}"):
         Settings.from_environment(DataFolder.at(tmp_path), {f"RASCHCAT_{name}": "localhost:1"})

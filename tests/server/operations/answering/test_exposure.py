@@ -1,6 +1,8 @@
 """Exposure counts: exact, shared by workers, and kept across restarts and versions."""
 
+import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +11,7 @@ from sqlalchemy import select, text
 
 import raschcat as rc
 from benchmarks.exposure import sitting
+from cat.blueprint.shadow import Shadow
 from cat.live.exposure import Exposure
 from itembank.formats.banks.bank_file import parse_bank
 from server.client.api import Client
@@ -150,3 +153,26 @@ def test_past_sessions_are_counted_in_short_writes_while_examinees_carry_on(api,
         for band in (EVERYONE, "-inf:0.0" if (session.ability or 0) < 0 else "0.0:inf")
         for item in ["", *session.given]
     )
+
+
+def test_a_shadow_test_under_a_cap_is_solved_outside_the_write_lock(api, tmp_path, monkeypatch):
+    solved_on, revise = set(), Shadow.revise
+    monkeypatch.setattr(
+        Shadow, "revise", lambda *a: solved_on.add(threading.current_thread().name) or revise(*a)
+    )
+    api.upload("wide", bank_text())
+    rule = {"name": "area a", "where": {"content": "a"}, "min": 2}
+    publish(api, "wide", "wide", length=3, max_exposure=0.25, constraints=[rule])
+
+    def take(worker, person):
+        session = worker.start(str(person), "wide")
+        while position := session["position"]:
+            session = worker.answer(session, position, score=1).json
+        return session["relaxed"]
+
+    with another_worker(api, tmp_path) as other, ThreadPoolExecutor(8) as threads:
+        assert set(threads.map(take, [api, other] * 8, range(16))) == {0}
+    issued = Counter(item for row in api.database.rows(RECORDS) for item in row.given)
+    assert max(issued.values()) == 16 * 0.25
+    assert stored_counts(api) == {(EVERYONE, item): n for item, n in {**issued, "": 16}.items()}
+    assert {name.partition("_")[0] for name in solved_on} == {"examinee"}
