@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import select
 
+from cat.arrays import Ints
+from cat.bank import Bank
 from itembank.reports.figures.key_map import Pattern
 from server.operations.answering.records import Record, find_session
 from server.operations.answering.views import Summary, summary
@@ -54,7 +56,8 @@ def session_history(store: Store, session_id: str) -> History:
     if indices and ability is not None and see is not None:
         rows = np.array([bank.index[record.given[index]] for index in indices])
         points = np.array([scores[index] for index in indices], np.int8)
-        pattern = Pattern(bank, rows, points, edition.design, ability, see, bool(extreme))
+        own, items = _measures_of(bank, rows), np.arange(len(rows), dtype=np.int32)
+        pattern = Pattern(own, items, points, edition.design, ability, see, bool(extreme))
         odd = dict(zip(indices, pattern.unexpected().tolist(), strict=True))
     steps = []
     for index, answer in enumerate(_answers(store, record)):
@@ -76,6 +79,13 @@ def session_history(store: Store, session_id: str) -> History:
         )
         steps.append(step)
     return History(edition, summary(store, record), steps, pattern)
+
+
+def _measures_of(bank: Bank, rows: Ints) -> Bank:
+    """A bank of just these items, which is quick to send to the process that draws them."""
+    slopes, floors = bank.discrimination[rows], bank.guessing[rows]
+    ids = [bank.ids[row] for row in rows]
+    return Bank(ids, bank.steps[rows], discrimination=slopes, guessing=floors)
 
 
 def _answers(store: Store, record: Record) -> list[Any]:

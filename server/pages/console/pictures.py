@@ -1,32 +1,32 @@
 """The pictures of a preview and of a session, small enough to be read on a phone."""
 
-import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from flask import Response
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from itembank.reports.figures.canvas import BLUE, GREY, MEASURE, PALE, RED, SMALL, canvas, legend
-from itembank.reports.figures.key_map import pattern_map
+from itembank.reports.figures.key_map import Pattern, pattern_map
 from itembank.reports.page import svg
-from server.api.images import svg_response
-from server.operations.administration.history import History
+from server.operations.administration.history import Step
+from server.store.database import Database
 
 # A band with fewer simulated people has figures that are mostly chance.
 FEWEST_IN_A_BAND = 20
 WIDTH = 5.2
 _ABILITY = "True ability in logits"
-# matplotlib's settings and fonts are shared by all threads.
-_DRAWING = threading.Lock()
 
 
-def image(draw: Callable[[], Figure]) -> Response:
-    with _DRAWING:
-        return svg_response(svg(draw()))
+def session_picture(
+    _: Database, picture: str, steps: Sequence[Step], pattern: Pattern, examinee: str
+) -> bytes:
+    """The "path" or the "keymap" as SVG. Call it by `offload`."""
+    if picture == "path":
+        return svg(_path_picture(steps, pattern.design.cuts))
+    return svg(pattern_map(pattern, examinee, width=WIDTH))
 
 
 def length_picture(summary: Mapping[str, Any]) -> Figure:
@@ -57,10 +57,10 @@ def exposure_picture(summary: Mapping[str, Any], shares: Sequence[float]) -> Fig
     return _finished(figure, axes)
 
 
-def path_picture(history: History) -> Figure:
+def _path_picture(answered: Sequence[Step], cuts: Sequence[float]) -> Figure:
     """The estimate after each answer, among the difficulties of the items that were given."""
     figure, axes = canvas("Path of estimates", "Answer", MEASURE, (WIDTH, 4))
-    steps = [step for step in history.steps if step.counted]
+    steps = [step for step in answered if step.counted]
     path = np.array([(step.position, step.ability, step.see) for step in steps], np.float64)
     position, ability, see = path.T
     axes.fill_between(position, ability - see, ability + see, color=PALE, label="± 1 SEE")
@@ -74,16 +74,11 @@ def path_picture(history: History) -> Figure:
     ):
         if chosen.any():
             axes.plot(position[chosen], difficulty[chosen], marker, ms=5, c=colour, label=label)
-    for number, cut in enumerate(history.edition.design.cuts):
+    for number, cut in enumerate(cuts):
         axes.axhline(cut, color=GREY, linestyle=":", label=None if number else "Cut")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     legend(figure, columns=3)
     return figure
-
-
-def key_map_picture(history: History) -> Figure:
-    assert history.pattern
-    return pattern_map(history.pattern, history.summary.examinee, width=WIDTH)
 
 
 def _by_band(

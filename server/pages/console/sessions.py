@@ -4,8 +4,10 @@ from flask import Response, url_for
 from marshmallow.validate import OneOf
 
 from server.api.access import Caller
+from server.api.images import svg_response
 from server.api.queries import PageQuery, text
 from server.errors import Code, Refusal
+from server.jobs.offload import offload
 from server.monitoring.live import STATES
 from server.operations.administration.results import list_sessions
 from server.operations.delivery.interventions import end_session, void_session
@@ -42,8 +44,8 @@ def session_picture(caller: Caller, session_id: str, picture: str) -> Response:
     history = session_history(caller.store, session_id)
     if history.pattern is None:
         raise Refusal(Code.not_found, "This session has no measure to draw.")
-    draw = pictures.path_picture if picture == "path" else pictures.key_map_picture
-    return pictures.image(lambda: draw(history))
+    shown = history.steps, history.pattern, history.summary.examinee
+    return svg_response(offload(caller.store.database, pictures.session_picture, picture, *shown))
 
 
 @pages.post("/sessions/<session_id>/end", again=session)
