@@ -6,7 +6,7 @@ from itertools import filterfalse
 
 from cat.bank import Bank, Image
 from cat.errors import InputError, Problem, refuse
-from itembank.formats.banks.bank_columns import OPTIONS
+from itembank.formats.banks.bank_columns import OPTIONS, TEXTS
 from itembank.formats.tables.cells import quoted
 from itembank.questions.markup import IMAGE_MARK, Content, inspect, is_plain
 
@@ -14,6 +14,7 @@ from itembank.questions.markup import IMAGE_MARK, Content, inspect, is_plain
 FindImage = Callable[[str], Image | None]
 
 _SHOWN = frozenset({"prompt", *OPTIONS, "dont_know"})
+_MEANING = [name for name in TEXTS if name not in ("scale_group", "content", "enemies", "testlet")]
 
 
 def with_images(bank: Bank, find: FindImage, places: Sequence[str] | None = None) -> Bank:
@@ -73,3 +74,10 @@ def _image(name: str, find: FindImage) -> Image | Problem:
     except InputError as error:
         fault = error.problems[0]
         return replace(fault, message=f"The picture {quoted(name)} is refused. {fault.message}")
+
+
+def meaning(bank: Bank, item: str) -> list[str]:
+    """The cells and pictures that decide what an item asks and how it is scored."""
+    row = bank.index[item]
+    cells = {name: bank.columns[name][row] if name in bank.columns else "" for name in _MEANING}
+    return [*cells.values(), *(bank.images[name].digest for name in image_names(cells))]

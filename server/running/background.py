@@ -6,14 +6,16 @@ import threading
 from collections.abc import Callable
 from functools import partial
 
-from sqlalchemy import select, text
+from sqlalchemy import func, select, text
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as NoFreeConnection
 
 from server.operations.delivery.outages import HEARTBEAT_SECONDS, send_heartbeat
 from server.operations.delivery.timekeeping import sweep
 from server.operations.store import Store
-from server.store.tables import IS_ACTIVE, sessions
+from server.store.tables import IS_ACTIVE, sessions, test_versions
 
+SECONDS_BETWEEN_PRELOADS = 1
 SECONDS_BETWEEN_SWEEPS = 30
 # Another process may hold an answer that came just in time, and nobody is waiting for this sweep.
 SWEEP_GRACE_SECONDS = 10
@@ -30,7 +32,7 @@ def start_background_work(store: Store) -> threading.Event:
     tasks = {
         "heartbeat": partial(_repeat, partial(send_heartbeat, store), HEARTBEAT_SECONDS, stop),
         "sweep": partial(_repeat, partial(_tidy, store), between_sweeps, stop),
-        "preload": partial(_attempt, partial(_load_live_tests, store)),
+        "preload": partial(_repeat, Preloader(store), SECONDS_BETWEEN_PRELOADS, stop),
     }
     for name, task in tasks.items():
         threading.Thread(target=task, name=name, daemon=True).start()
@@ -42,26 +44,40 @@ def _tidy(store: Store) -> None:
     sweep(store, grace=SWEEP_GRACE_SECONDS)
 
 
-def _load_live_tests(store: Store) -> None:
-    """After a restart, so that each test's next answer does not have to wait for its bank."""
-    live = select(sessions.c.test_version_id).where(text(IS_ACTIVE)).distinct()
-    for (test_version_id,) in store.database.rows(live):
-        if store.cache.nbytes > store.cache.max_bytes / 2:
+class Preloader:
+    """Loads tests before their examinees ask, for as long as they fit in half of the cache."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._newest: int | None = None
+
+    def __call__(self) -> None:
+        """First those with active sessions, and from then on each that is published."""
+        newest = self._store.database.rows(select(func.max(test_versions.c.id)))[0][0] or 0
+        if self._newest is None:
+            wanted = select(sessions.c.test_version_id).where(text(IS_ACTIVE)).distinct()
+        elif newest > self._newest:
+            wanted = select(test_versions.c.id).where(test_versions.c.id > self._newest)
+        else:
             return
-        store.edition(test_version_id)
+        rows, self._newest = self._store.database.rows(wanted), newest
+        for (test_version_id,) in rows:
+            if self._store.cache.nbytes < self._store.cache.max_bytes / 2:
+                self._store.edition(test_version_id)
 
 
 def _repeat(work: Callable[[], None], seconds: float, stop: threading.Event) -> None:
-    _attempt(work)
-    while not stop.wait(seconds):
-        _attempt(work)
-
-
-def _attempt(work: Callable[[], None]) -> None:
-    name = threading.current_thread().name
-    try:
-        work()
-    except OperationalError as error:
-        log.warning("The %s waits, since the database is unavailable: %s", name, error.orig)
-    except Exception:
-        log.exception("The %s failed.", name)
+    """Of the failures during an outage of the database, only the first is logged."""
+    name, failing = threading.current_thread().name, False
+    while not stop.is_set():
+        try:
+            work()
+            failing = False
+        except (OperationalError, NoFreeConnection) as error:
+            if not failing:
+                cause = getattr(error, "orig", error)
+                log.warning("The %s waits, since the database is unavailable: %s", name, cause)
+            failing = True
+        except Exception:
+            log.exception("The %s failed.", name)
+        stop.wait(seconds)

@@ -12,10 +12,10 @@ from sqlalchemy import Row, select
 
 from cat.bank import Bank, Status
 from cat.errors import InputError, Problem
+from itembank.questions.content import meaning
 from itembank.responses import Responses
 from server.operations.administration.exports import session_pages
 from server.operations.answering.records import State
-from server.operations.calibrating.proposals import meaning
 from server.operations.store import Store
 from server.store.tables import answers, bank_versions, sessions, test_versions
 

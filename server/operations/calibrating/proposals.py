@@ -15,10 +15,9 @@ from sqlalchemy import Connection, Row, select
 from cat.bank import Bank, Status
 from cat.design import Design
 from cat.errors import InputError, Problem
-from itembank.formats.banks.bank_columns import TEXTS
 from itembank.formats.banks.bank_file import bank_from_records, bank_records
 from itembank.formats.tables.cells import quoted
-from itembank.questions.content import image_names
+from itembank.questions.content import meaning
 from itembank.refreshing.proposal import MIN_ANSWERS, Diff, chosen
 from server.errors import Code, Refusal
 from server.jobs import records
@@ -33,8 +32,6 @@ from server.store.database import Database
 from server.store.tables import bank_versions
 
 KIND = "refresh"
-
-_MEANING = [name for name in TEXTS if name not in ("scale_group", "content", "enemies", "testlet")]
 
 
 class Accepted(NamedTuple):
@@ -143,13 +140,6 @@ def _audit_refresh(
     key_id: int | None, bank: str, job_id: str, version: int, connection: Connection
 ) -> None:
     audit(connection, key_id, "bank.refresh", bank, job=job_id, version=version)
-
-
-def meaning(bank: Bank, item: str) -> list[str]:
-    """The cells and pictures that decide what an item asks and how it is scored."""
-    row = bank.index[item]
-    cells = {name: bank.columns[name][row] if name in bank.columns else "" for name in _MEANING}
-    return [*cells.values(), *(bank.images[name].digest for name in image_names(cells))]
 
 
 def _bank_name(database: Database, bank_version_id: int) -> str:

@@ -18,6 +18,7 @@ from cat.bank import Bank
 from cat.errors import Problem
 from itembank.formats.tables.cells import quoted
 from itembank.questions.base import response_text
+from itembank.questions.content import meaning
 from server.operations.answering.records import RECORDS, Record, State, find_session
 from server.operations.delivery.results import counted, current_result, measured, original_result
 from server.operations.publishing.editions import Edition, questions_of
@@ -180,8 +181,6 @@ class Rescorer:
 
     def _reaches(self, correction: Correction, record: Record, item: str) -> bool:
         """A version that was published after an item was dropped may have mended its question."""
-        from server.operations.calibrating.proposals import meaning
-
         if record.test_version_id <= correction.test_version_id:
             return True
         then, now = self._bank_of(correction), self._bank_of(record)

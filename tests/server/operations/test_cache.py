@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from server.operations import store as stores
 from server.operations.cache import Cache
 from server.operations.store import Store
+from server.running.background import Preloader
 from tests.server.support import DESIGN, QUIZ, another_worker, every
 
 
@@ -80,3 +81,14 @@ def test_the_size_of_a_test_is_near_what_it_takes(api):
         tracemalloc.stop()
     store.cache.trim()
     assert taken <= store.cache.nbytes <= 2.5 * taken
+
+
+def test_live_tests_and_new_ones_are_loaded_before_anyone_asks(api):
+    api("PUT", "tests/idle", {"bank": "quiz", "design": DESIGN})
+    api.start()
+    store = Store(api.database)
+    preload = Preloader(store)
+    preload()
+    api("PUT", "tests/new", {"bank": "quiz", "design": DESIGN})
+    preload()
+    assert [bool(store.loaded_edition(version)) for version in (1, 2, 3)] == [True, False, True]
