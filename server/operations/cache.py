@@ -39,7 +39,10 @@ class Cache(Generic[T]):
             if key in self._recent:
                 self._recent.move_to_end(key)
                 return self._recent[key]
-            return self._alive.get(key)
+            value = self._alive.get(key)
+        if value is not None:
+            self._add(key, value)
+        return value
 
     def get(self, key: Hashable, load: Callable[[], T]) -> T:
         """The value. Of the threads that want it at once, one loads it, and no other key waits."""
@@ -51,10 +54,7 @@ class Cache(Generic[T]):
             turn = self._loading.setdefault(key, threading.Lock())
         with turn:
             if (value := self.find(key)) is None:
-                value = load()
-                with self._lock:
-                    self._recent[key] = self._alive[key] = value
-                self.trim()
+                self._add(key, value := load())
         return value
 
     def trim(self) -> None:
@@ -73,3 +73,8 @@ class Cache(Generic[T]):
             parts.update(new)
             total += sum(new.values())
         self.nbytes = total
+
+    def _add(self, key: Hashable, value: T) -> None:
+        with self._lock:
+            self._recent[key] = self._alive[key] = value
+        self.trim()
