@@ -1,6 +1,6 @@
 """Stored times as callers see them."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 
 def seconds_at(text: str) -> float:
@@ -8,8 +8,13 @@ def seconds_at(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
 
+def datetime_at(seconds: float) -> datetime:
+    """On Windows, `fromtimestamp` refuses a moment before 1970 or after 3000."""
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+
+
 def rfc3339(moment: float | None) -> str | None:
     if moment is None:
         return None
-    text = datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")
+    text = datetime_at(moment).isoformat(timespec="milliseconds")
     return text.replace("+00:00", "Z")

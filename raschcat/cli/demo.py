@@ -1,8 +1,6 @@
 """`raschcat demo`."""
 
-import tempfile
 from contextlib import suppress
-from pathlib import Path
 
 import click
 
@@ -28,11 +26,11 @@ def demo(then_exit: bool, port: int) -> None:
 
     with collector_paused():
         from raschcat.demo import steps
+        from raschcat.demo.folder import temporary_folder
         from server.client.api import Client
         from server.client.local import running_server
 
-    with tempfile.TemporaryDirectory(prefix="raschcat-demo-") as name:
-        folder = Path(name)
+    with temporary_folder() as folder:
         bank = steps.calibrate(folder, steps.run_pilot(folder))
         steps.compare_lengths(bank)
         with running_server(folder, port=port) as server:

@@ -6,6 +6,7 @@ database what to run. It also asks now and then unwoken, so the queue may fail o
 
 import sqlite3
 import time
+import weakref
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -42,4 +43,6 @@ class JobQueue:
         if client := self._shared.client:
             return RedisStorage(NAME, blocking=False, connection_pool=client.connection_pool)
         self._file.touch(mode=0o600)
-        return SqliteStorage(NAME, str(self._file), timeout=SECONDS_TO_REPLY)
+        storage = SqliteStorage(NAME, str(self._file), timeout=SECONDS_TO_REPLY)
+        weakref.finalize(self, storage.close)
+        return storage

@@ -106,7 +106,8 @@ class Runner:
             except (EOFError, OSError):
                 return process.cause_of_death()
             if isinstance(message, dict | Failure):
-                messages.poll(SECONDS_TO_STOP)  # Until it exits, with its log written.
+                with suppress(BrokenPipeError):  # Windows raises it if the process has exited.
+                    messages.poll(SECONDS_TO_STOP)  # Until it exits, with its log written.
                 return message
             progress, now = max(progress, float(message)), time.monotonic()
             if now > began + LONGEST_JOB_SECONDS:

@@ -62,7 +62,9 @@ def connect(path: Path, timeout: float = LOCK_WAIT_SECONDS) -> sqlite3.Connectio
     check_version()
     # SQLite refuses a URI with a host, so the host of a Windows share must go in its path.
     uri = re.sub("^file://(?!/)", "file:////", path.absolute().as_uri()) + "?mode=rw"
-    return sqlite3.connect(uri, timeout, isolation_level=None, check_same_thread=False, uri=True)
+    return sqlite3.connect(
+        uri, timeout=timeout, isolation_level=None, check_same_thread=False, uri=True
+    )
 
 
 def execute_interruptibly(

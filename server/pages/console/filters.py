@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from urllib.parse import urlencode
 
 from flask import request
@@ -10,7 +9,7 @@ from markupsafe import Markup, escape
 
 from cat.errors import Problem
 from itembank.formats.banks.bank_columns import NUMBERS
-from server.times import seconds_at
+from server.times import datetime_at, seconds_at
 
 MISSING = "\N{EN DASH}"
 
@@ -37,7 +36,7 @@ def when(moment: float | str | None) -> str:
     """Stored seconds or RFC 3339 text, in UTC. The page's script turns it into local time."""
     if not moment:
         return MISSING
-    time = datetime.fromtimestamp(seconds_at(moment) if isinstance(moment, str) else moment, UTC)
+    time = datetime_at(seconds_at(moment) if isinstance(moment, str) else moment)
     stamp, text = time.isoformat(timespec="seconds"), f"{time.day} {time:%b %Y, %H:%M} UTC"
     return Markup('<time datetime="{}">{}</time>').format(stamp, text)
 

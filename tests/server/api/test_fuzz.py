@@ -18,6 +18,8 @@ from tests.server.support import DESIGN, QUIZ, serving_in_process
 EXAMPLES = int(os.environ.get("RASCHCAT_FUZZ_EXAMPLES", "4"))
 SEED = int(os.environ.get("RASCHCAT_FUZZ_SEED", "1"))
 
+schemathesis.serializer.alias("application/zip", "application/octet-stream")
+
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
