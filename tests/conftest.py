@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.server.services import NotInstalled, Postgres, Redis
+from tests.server.services import Postgres, Redis, required
 
 settings.register_profile(
     "seeded",
@@ -54,21 +54,13 @@ def reference():
     return Path(folder)
 
 
-def _running(service):
-    try:
-        with service:
-            yield service
-    except NotInstalled as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
-
-
 @pytest.fixture(scope="session")
 def postgres():
     """A test that stops it must start it again."""
-    yield from _running(Postgres())
+    yield from required(Postgres())
 
 
 @pytest.fixture(scope="session")
 def redis_server():
     """A test that stops it must start it again."""
-    yield from _running(Redis())
+    yield from required(Redis())

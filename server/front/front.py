@@ -21,8 +21,8 @@ from server.api.access import Credentials
 from server.api.answers import ENDPOINT, AnswerRequest, Result, take_answers
 from server.api.failures import error_reply, refusal_for
 from server.api.headers import browser_headers
-from server.front.batching import Batcher
 from server.front.messages import Reply, Request
+from server.front.threads import Batcher, Lane
 from server.front.wsgi import BodyNeeded, call_app
 from server.limits import LARGEST_JSON
 from server.monitoring.requests import Route, assign_request_id, log_request
@@ -33,13 +33,14 @@ from server.store.database import low_priority
 
 EXAMINEE_THREADS = 16
 ADMIN_THREADS = 32
-# Exports are pure Python, so more threads would only take the GIL from answers more often.
-STREAMING_THREADS = 2
+STREAMING_THREADS = 4
 LOADING_THREADS = 4
 # A caller who is over a rate limit is made to wait for the refusal.
 RATE_LIMITED_DELAY_SECONDS = 0.25
 
-_FOR_EXAMINEES = ("delivery.", "examinee.", "health.", "static")
+# By the beginnings of their endpoints. The first need no database, so they never wait for it.
+_FILES = ("static", "console.static", "swagger_ui.", "examinee.take", "health.get_health")
+_FOR_EXAMINEES = ("delivery.", "examinee.", "health.")
 
 T = TypeVar("T")
 
@@ -51,9 +52,10 @@ class Front:
         self._flask, self._urls = app.wsgi_app, app.url_map.bind("")
         self._store, self._settings = app.extensions["raschcat"]
         self._services, self._root = app.extensions["services"], self._settings.root
-        self._examinees = ThreadPoolExecutor(EXAMINEE_THREADS, "examinee")
-        self._admins = ThreadPoolExecutor(ADMIN_THREADS, "admin")
-        self._streaming = ThreadPoolExecutor(STREAMING_THREADS, "streaming")
+        self._examinees = Lane("examinee", EXAMINEE_THREADS, at_once=4)
+        self._admins = Lane("admin", ADMIN_THREADS, at_once=2)
+        self._files = Lane("files", 1, at_once=1)
+        self._streaming = Lane("streaming", STREAMING_THREADS, at_once=1)
         self._loading = ThreadPoolExecutor(LOADING_THREADS, "loading", low_priority.set, (True,))
         self._loads: dict[Hashable, Future[Any]] = {}
         self._answers = Batcher(partial(take_answers, self._store, self._services))
@@ -83,9 +85,9 @@ class Front:
             log.exception("A reply failed after it had begun.")
 
     def close(self) -> None:
-        self._answers.close()
-        for threads in (self._examinees, self._admins, self._streaming, self._loading):
-            threads.shutdown()
+        for lane in (self._answers, self._examinees, self._admins, self._files, self._streaming):
+            lane.close()
+        self._loading.shutdown()
 
     def _match(self, scope: Any) -> tuple[Route, Any]:
         try:
@@ -102,6 +104,8 @@ class Front:
         if request.length is not None and request.length <= LARGEST_JSON:
             await request.receive(LARGEST_JSON)
         view = partial(call_app, self._flask, request, self._root, self._streaming)
+        if route.endpoint.startswith(_FILES):
+            return await self._files.run(copy_context(), view)
         run = self._for_examinee if route.endpoint.startswith(_FOR_EXAMINEES) else self._for_admin
         try:
             return await run(view)
@@ -127,7 +131,7 @@ class Front:
 
     async def _for_admin(self, work: Callable[[], T]) -> T:
         low_priority.set(True)
-        return await asyncio.wrap_future(self._admins.submit(copy_context().run, work))
+        return await self._admins.run(copy_context(), work)
 
     async def _for_examinee(self, work: Callable[[], T]) -> T:
         """An examinee's request is safe to repeat, so it gives up its thread while a bank loads."""
@@ -135,7 +139,7 @@ class Front:
         context.run(never_wait_for_loads.set, True)
         while True:
             try:
-                return await asyncio.wrap_future(self._examinees.submit(context.run, work))
+                return await self._examinees.run(context, work)
             except NotLoaded as missing:
                 # What is referred to here is found again, even if the cache is full.
                 loaded.append(await self._load(missing))

@@ -4,19 +4,21 @@ The usual adapters keep a thread until the client has sent the whole body and re
 Here a view gets a body that has arrived, and a thread is taken anew for each part of a long reply.
 """
 
-import asyncio
 import io
 import sys
+import time
 from collections.abc import AsyncGenerator, Generator, Iterable
-from concurrent.futures import Executor
 from contextlib import closing
 from contextvars import copy_context
 from typing import Any, NoReturn
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from server.front.messages import Headers, Reply, Request
+from server.front.threads import Lane
 
 CHUNK_BYTES = 64 * 2**10
+# One thread of granian's writes to every socket, and downloads must leave it time for answers.
+SECONDS_BETWEEN_CHUNKS = 0.0007
 
 
 class BodyNeeded(BaseException):
@@ -37,8 +39,8 @@ class _PendingBody(io.RawIOBase):
         raise BodyNeeded(self._environ["werkzeug.request"].max_content_length)
 
 
-def call_app(app: WSGIApplication, request: Request, root: str, streaming: Executor) -> Reply:
-    """Run a view on this thread. The `streaming` threads make the rest of a long reply."""
+def call_app(app: WSGIApplication, request: Request, root: str, streaming: Lane) -> Reply:
+    """Run a view on this thread. The `streaming` lane makes the rest of a long reply."""
     status, headers = 0, Headers()
 
     def start_response(line: str, given: Headers, *_: Any) -> Any:
@@ -106,8 +108,12 @@ def _chunks(parts: Iterable[bytes]) -> Generator[bytes]:
             parts.close()
 
 
-async def _stream(chunks: Generator[bytes], threads: Executor) -> AsyncGenerator[bytes]:
-    loop, context = asyncio.get_running_loop(), copy_context()
+async def _stream(chunks: Generator[bytes], lane: Lane) -> AsyncGenerator[bytes]:
+    def next_chunk() -> bytes:
+        time.sleep(SECONDS_BETWEEN_CHUNKS)
+        return next(chunks, b"")
+
+    context = copy_context()
     with closing(chunks):
-        while chunk := await loop.run_in_executor(threads, context.run, lambda: next(chunks, b"")):
+        while chunk := await lane.run(context, next_chunk):
             yield chunk

@@ -67,6 +67,8 @@ def serve(
     # Compiling here, once, lets every worker start from the cache.
     warm_up()
     check(Bank.from_difficulties([0.0, 1.0, 2.0]), Design(max_exposure=0.5), quick=True)
+    # glibc would reserve 64 MiB for each of the workers' threads, which a limit on memory counts.
+    os.environ.setdefault("MALLOC_ARENA_MAX", "2")
     server = Server(
         "raschcat",
         address=address,

@@ -1,14 +1,15 @@
-"""Passing requests to a thread in batches.
+"""Handing requests to threads, of which as few as possible should want the GIL at once.
 
-Threads that each serve one request spend half their time handing over the GIL. A batch costs one
-handover, and shares its queries and its commit.
+Every thread that is ready to run delays an answer each time that it needs the GIL back.
 """
 
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context
 from typing import Generic, TypeVar
 
+TURN_SECONDS = 0.1
 # While one batch waits for the disk, the other can be prepared.
 BATCHES_AT_ONCE = 2
 MAX_BATCH_SIZE = 64
@@ -17,8 +18,28 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+class Lane:
+    """Threads that start few requests at a time. One that takes long is presumed to be waiting."""
+
+    def __init__(self, name: str, threads: int, at_once: int) -> None:
+        self._threads = ThreadPoolExecutor(threads, name)
+        self._turns = asyncio.Semaphore(at_once)
+
+    async def run(self, context: Context, work: Callable[[], R]) -> R:
+        async with self._turns:
+            result = asyncio.wrap_future(self._threads.submit(context.run, work))
+            await asyncio.wait([result], timeout=TURN_SECONDS)
+        return await result
+
+    def close(self) -> None:
+        self._threads.shutdown()
+
+
 class Batcher(Generic[T, R]):
-    """`work` takes a list of requests, and returns a result for each."""
+    """Passes requests to `work` in lists, which cost one handover and share their queries.
+
+    `work` returns a result for each request.
+    """
 
     def __init__(self, work: Callable[[Sequence[T]], Sequence[R]]) -> None:
         self._work = work
