@@ -1,7 +1,7 @@
 """The request that makes up nearly all of a sitting: an answer. They come in batches."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from server.api.access import Access, Caller, Credentials, authorise_all
@@ -11,7 +11,7 @@ from server.errors import Code, Refusal
 from server.limits import LARGEST_JSON
 from server.operations.access.keys import Role
 from server.operations.answering.records import Record, State, find_sessions, no_such_session
-from server.operations.answering.sessions import Submission, is_routine, submit_answers
+from server.operations.answering.sessions import Answer, Submission, is_routine, submit_answers
 from server.operations.answering.views import session_view
 from server.operations.delivery.corrections import apply_corrections
 from server.operations.store import Store
@@ -22,6 +22,8 @@ ACCESS = Access(Role.DELIVERY, token=True)
 SCHEMA = AnswerSchema()
 # No valid answer is longer, and a body that is could be slow to parse.
 MAX_BATCHED_BODY = 16 * 2**10
+# Most bodies are one of a few, such as {"response": "B"}, and each of those is validated once.
+MAX_CACHED_BODY = 32
 
 Result = dict[str, Any] | Exception | Callable[[], "Result"]
 
@@ -87,12 +89,20 @@ def _take_alone(store: Store, services: Services, request: AnswerRequest) -> Res
 
 def _submission(request: AnswerRequest, caller: Caller, record: Record | None) -> Submission:
     check_size(request.length, LARGEST_JSON)
-    answer = parse_json(request.body, SCHEMA)
+    answer = (_parse_short if request.length <= MAX_CACHED_BODY else _parse)(request.body)
     if answer.score is not None and not caller.trusted:
         raise Refusal(Code.forbidden, 'A token may send a "response", but not a "score".')
     if record is None:
         raise no_such_session()
     return Submission(record, request.position, answer, request.arrived_at)
+
+
+def _parse(body: bytes) -> Answer:
+    answer: Answer = parse_json(body, SCHEMA)
+    return answer
+
+
+_parse_short = lru_cache(1_024)(_parse)
 
 
 def _view(store: Store, record: Record, trusted: bool) -> Result:

@@ -6,6 +6,7 @@ other's.
 """
 
 import asyncio
+import json
 import logging
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +15,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any, TypeVar
 
+import msgspec
 from flask import Flask
 from werkzeug.exceptions import HTTPException
 
@@ -42,6 +44,8 @@ RATE_LIMITED_DELAY_SECONDS = 0.25
 _FILES = ("static", "console.static", "swagger_ui.", "examinee.take", "health.get_health")
 _FOR_EXAMINEES = ("delivery.", "examinee.", "health.")
 
+_JSON = "content-type", "application/json"
+
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
@@ -67,7 +71,8 @@ class Front:
         try:
             reply = await self._respond(request, route, values)
         except Exception as error:
-            reply = Reply.json(*error_reply(refusal_for(error)))
+            status, document, headers = error_reply(refusal_for(error))
+            reply = Reply(status, [_JSON, *headers], json.dumps(document).encode())
         finally:
             request.close()
         if reply.status == 429:
@@ -99,7 +104,7 @@ class Front:
 
     async def _respond(self, request: Request, route: Route, values: Any) -> Reply:
         if (route.method, route.endpoint) == ("PUT", ENDPOINT):
-            return Reply.json(200, await self._answer(request, **values), [])
+            return Reply(200, [_JSON], msgspec.json.encode(await self._answer(request, **values)))
         # A stranger may fill no disk, so a view must ask for a body that could be large.
         if request.length is not None and request.length <= LARGEST_JSON:
             await request.receive(LARGEST_JSON)

@@ -2,7 +2,6 @@
 
 import asyncio
 import io
-import json
 from collections.abc import AsyncGenerator
 from contextlib import ExitStack, aclosing
 from tempfile import SpooledTemporaryFile
@@ -22,8 +21,6 @@ MAX_BODY_IN_MEMORY = 16 * 2**10
 
 Headers = list[tuple[str, str]]
 
-_encode = json.JSONEncoder(separators=(",", ":")).encode
-
 
 class Reply(NamedTuple):
     """If there is a `rest`, `body` is only the beginning."""
@@ -32,11 +29,6 @@ class Reply(NamedTuple):
     headers: Headers
     body: bytes
     rest: AsyncGenerator[bytes] | None = None
-
-    @classmethod
-    def json(cls, status: int, document: Any, headers: Headers) -> "Reply":
-        headers = [("content-type", "application/json"), *headers]
-        return cls(status, headers, _encode(document).encode())
 
 
 class Request:

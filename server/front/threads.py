@@ -10,9 +10,7 @@ from contextvars import Context
 from typing import Generic, TypeVar
 
 TURN_SECONDS = 0.1
-# While one batch waits for the disk, the other can be prepared.
-BATCHES_AT_ONCE = 2
-MAX_BATCH_SIZE = 64
+MAX_BATCH_SIZE = 256
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -43,30 +41,29 @@ class Batcher(Generic[T, R]):
 
     def __init__(self, work: Callable[[Sequence[T]], Sequence[R]]) -> None:
         self._work = work
-        self._threads = ThreadPoolExecutor(BATCHES_AT_ONCE, "batch")
+        self._thread = ThreadPoolExecutor(1, "batch")
         self._waiting: list[tuple[T, asyncio.Future[R]]] = []
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._draining: asyncio.Task[None] | None = None
 
     def submit(self, request: T) -> asyncio.Future[R]:
         result: asyncio.Future[R] = asyncio.get_running_loop().create_future()
         self._waiting.append((request, result))
-        if len(self._tasks) < BATCHES_AT_ONCE:
-            self._tasks.add(asyncio.create_task(self._drain()))
+        self._draining = self._draining or asyncio.create_task(self._drain())
         return result
 
     def close(self) -> None:
-        self._threads.shutdown()
+        self._thread.shutdown()
 
     async def _drain(self) -> None:
         while batch := self._waiting[:MAX_BATCH_SIZE]:
             del self._waiting[:MAX_BATCH_SIZE]
             requests, futures = zip(*batch, strict=True)
             try:
-                results = await asyncio.wrap_future(self._threads.submit(self._work, requests))
+                results = await asyncio.wrap_future(self._thread.submit(self._work, requests))
             except Exception as error:
                 for future in futures:
                     future.set_exception(error)
             else:
                 for future, result in zip(futures, results, strict=True):
                     future.set_result(result)
-        self._tasks.discard(asyncio.current_task())
+        self._draining = None

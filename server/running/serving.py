@@ -48,6 +48,8 @@ BACKPRESSURE = 2**16
 MAX_HEADER_BYTES = 64 * 2**10
 # An answer takes the GIL dozens of times, and each time waits this long for any busy thread.
 GIL_SWITCH_SECONDS = 0.001
+# A batch of answers makes thousands of objects, and frees them all when it is done.
+GC_THRESHOLD = 20_000
 SECONDS_TO_STOP = 5
 SHORTEST_STRONG_KEY = 20
 
@@ -107,6 +109,7 @@ def _start_worker(settings: Settings, metrics: Path) -> Front:
     _warm_up(app)
     # A full collection would otherwise walk all of Numba's objects while examinees wait.
     gc.freeze()
+    gc.set_threshold(GC_THRESHOLD)
     store, _ = app.extensions["raschcat"]
     if (raise_open_file_limit() or math.inf) < min(WANTED_LIMITS):
         with suppress(OperationalError):

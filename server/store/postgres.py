@@ -13,6 +13,7 @@ from sqlalchemy.exc import ArgumentError, InvalidatePoolError, OperationalError
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from cat.errors import InputError, Problem
+from server.store import json_columns
 
 VARIABLE = "RASCHCAT_DATABASE_URL"
 REMEDY = "Check the URL, that PostgreSQL is running, and that this user owns the database."
@@ -103,6 +104,7 @@ def engines(url: URL) -> tuple[Engine, Engine]:
         pool_timeout=SECONDS_FOR_A_CONNECTION,
         pool_use_lifo=True,
         hide_parameters=True,
+        **json_columns.ENGINE_OPTIONS,
     )
     reading = engine(pool_size=READING_CONNECTIONS, isolation_level="AUTOCOMMIT")
     writing = engine(pool_size=1, isolation_level="READ COMMITTED")

@@ -13,6 +13,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 
 from cat.errors import InputError, Problem
+from server.store import json_columns
 
 MIN_VERSION = (3, 35)  # The first with RETURNING.
 LOCK_WAIT_SECONDS = 15
@@ -44,6 +45,7 @@ def engines(path: Path) -> tuple[Engine, Engine]:
         # The connection used last has the warmest cache.
         pool_use_lifo=True,
         hide_parameters=True,
+        **json_columns.ENGINE_OPTIONS,
     )
     event.listen(engine, "connect", _make_durable)
     event.listen(engine, "handle_error", _keep_if_interrupted)
