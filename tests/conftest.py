@@ -57,10 +57,12 @@ def reference():
 @pytest.fixture(scope="session")
 def postgres():
     """A test that stops it must start it again."""
-    yield from required(Postgres())
+    with required(Postgres()) as service:
+        yield service
 
 
 @pytest.fixture(scope="session")
 def redis_server():
     """A test that stops it must start it again."""
-    yield from required(Redis())
+    with required(Redis()) as service:
+        yield service

@@ -40,6 +40,11 @@ def _loop():
     return loop
 
 
+def run(coroutine):
+    """Its result. `asyncio.run` would fail beside Playwright, which keeps a loop on this thread."""
+    return asyncio.run_coroutine_threadsafe(coroutine, _loop()).result()
+
+
 def through(front):
     """A WSGI application that passes each request to `front`."""
 
@@ -58,7 +63,7 @@ def through(front):
             client=f"{request.remote_addr}:1",
         )
         protocol = Protocol(request)
-        asyncio.run_coroutine_threadsafe(front(scope, protocol), _loop()).result()
+        run(front(scope, protocol))
         assert protocol.response, "The reply was aborted."
         return protocol.response(environ, start_response)
 

@@ -21,6 +21,7 @@ from server.errors import Code, Refusal
 from server.front import messages
 from server.front.front import ADMIN_THREADS, EXAMINEE_THREADS
 from server.running.folder import DataFolder
+from tests.server import rsgi
 from tests.server.running.support import eventually
 from tests.server.support import QUIZ, answer, published, serving_in_process
 
@@ -90,7 +91,7 @@ def receive(chunks, length=None):
     framing = {"content-length": str(length)} if length else {"transfer-encoding": "chunked"}
     scope, protocol = SimpleNamespace(headers=framing), SimpleNamespace(read=read, reader=reader)
     with closing(messages.Request(scope, protocol)) as request:
-        asyncio.run(request.receive(10**6))
+        rsgi.run(request.receive(10**6))
         return request.body.read()
 
 
