@@ -8,11 +8,11 @@ other's.
 import asyncio
 import json
 import logging
+import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
-from time import perf_counter
 from typing import Any, TypeVar
 
 import msgspec
@@ -61,11 +61,13 @@ class Front:
         self._files = Lane("files", 1, at_once=1)
         self._streaming = Lane("streaming", STREAMING_THREADS, at_once=1)
         self._loading = ThreadPoolExecutor(LOADING_THREADS, "loading", low_priority.set, (True,))
+        self.last_request = 0.0
         self._loads: dict[Hashable, Future[Any]] = {}
         self._answers = Batcher(partial(take_answers, self._store, self._services))
 
     async def __call__(self, scope: Any, protocol: Any) -> None:
-        began, request = perf_counter(), Request(scope, protocol)
+        self.last_request = time.monotonic()
+        began, request = time.perf_counter(), Request(scope, protocol)
         request_id = assign_request_id(request.headers.get("x-request-id"))
         route, values = self._match(scope)
         try:
@@ -77,7 +79,7 @@ class Front:
             request.close()
         if reply.status == 429:
             await asyncio.sleep(RATE_LIMITED_DELAY_SECONDS)
-        seconds, address = perf_counter() - began, partial(self._address, request)
+        seconds, address = time.perf_counter() - began, partial(self._address, request)
         log_request(self._services.metrics, route, reply.status, seconds, address)
         headers = reply.headers
         headers += browser_headers(self._settings.cors_origins, request.headers.get("origin"))

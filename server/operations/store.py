@@ -38,10 +38,12 @@ class Store:
     ) -> None:
         self.database, self.root = database, root
         self.clock: Callable[[], float] = time.time
-        self.recorder = Recorder(database)
+        self.recorder = Recorder(database, self._note_failure)
         self.arrivals = Arrivals()
         # When this process last stored a heartbeat. None if it serves no examinees.
         self.heartbeat_at: float | None = None
+        # When it first failed to store a move, since that heartbeat.
+        self.failed_at: float | None = None
         self.cache = Cache(cache_mib * 2**20, _sizes)
         self.design = lru_cache(MAX_CACHED_DESIGNS)(self._load_design)
 
@@ -55,6 +57,9 @@ class Store:
 
     def loaded_edition(self, test_version_id: int) -> Edition | None:
         return cast(Edition | None, self.cache.find((Edition, test_version_id)))
+
+    def _note_failure(self) -> None:
+        self.failed_at = self.failed_at or self.clock()
 
     def _load_design(self, test_version_id: int) -> PublishedDesign:
         (test,) = self.database.rows(_TEST_VERSION, id=test_version_id)

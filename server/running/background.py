@@ -3,8 +3,12 @@
 import logging
 import random
 import threading
+import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
+from http.client import HTTPConnection, HTTPException
+from urllib.parse import urlsplit
 
 from sqlalchemy import func, select, text
 from sqlalchemy.exc import OperationalError
@@ -23,20 +27,49 @@ SWEEP_GRACE_SECONDS = 10
 log = logging.getLogger(__name__)
 
 
-def start_background_work(store: Store) -> threading.Event:
+def start_background_work(store: Store, is_reachable: Callable[[], bool]) -> threading.Event:
     """It goes on until the returned event is set."""
+
+    def beat() -> None:
+        if is_reachable():
+            send_heartbeat(store)
+
     stop = threading.Event()
     store.heartbeat_at = 0  # It is late until the first is stored, so no timeout comes before it.
     # Processes that started together drift apart, and so seldom sweep the same sessions.
     between_sweeps = SECONDS_BETWEEN_SWEEPS * random.uniform(0.75, 1.25)
     tasks = {
-        "heartbeat": partial(_repeat, partial(send_heartbeat, store), HEARTBEAT_SECONDS, stop),
+        "heartbeat": partial(_repeat, beat, HEARTBEAT_SECONDS, stop),
         "sweep": partial(_repeat, partial(_tidy, store), between_sweeps, stop),
         "preload": partial(_repeat, Preloader(store), SECONDS_BETWEEN_PRELOADS, stop),
     }
     for name, task in tasks.items():
         threading.Thread(target=task, name=name, daemon=True).start()
     return stop
+
+
+class Probe:
+    """Tells whether clients can reach this server: not if it is stopping, or out of open files.
+
+    `last_request` gives the monotonic time at which a request last came in.
+    """
+
+    def __init__(self, url: str, last_request: Callable[[], float]) -> None:
+        self._address, self._last_request = urlsplit(url).netloc, last_request
+        self._has_succeeded = False
+
+    def __call__(self) -> bool:
+        if self._has_succeeded and time.monotonic() - self._last_request() < HEARTBEAT_SECONDS / 2:
+            return True
+        try:
+            with closing(HTTPConnection(self._address, timeout=HEARTBEAT_SECONDS)) as connection:
+                connection.request("GET", "/healthz")
+                connection.getresponse().read()
+        except (OSError, HTTPException):
+            # A firewall may keep a server from ever calling itself, and that is no outage.
+            return not self._has_succeeded
+        self._has_succeeded = True
+        return True
 
 
 def _tidy(store: Store) -> None:

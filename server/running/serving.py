@@ -34,7 +34,7 @@ from server.jobs.process import when_orphaned
 from server.jobs.runner import running_jobs
 from server.monitoring.logs import start_logging
 from server.operations.access.keys import ENVIRONMENT_KEY
-from server.running.background import start_background_work
+from server.running.background import Probe, start_background_work
 from server.running.open_files import WANTED_LIMITS, raise_open_file_limit
 from server.running.services import Services
 from server.running.startup import prepare_store
@@ -95,11 +95,11 @@ def serve(
         tempfile.TemporaryDirectory(prefix="raschcat-metrics-") as metrics,
         running_jobs(settings) if jobs else nullcontext(),
     ):
-        start_worker = partial(_start_worker, settings, Path(metrics))
+        start_worker = partial(_start_worker, settings, url, Path(metrics))
         server.serve(target_loader=start_worker, wrap_loader=False)
 
 
-def _start_worker(settings: Settings, metrics: Path) -> Front:
+def _start_worker(settings: Settings, url: str, metrics: Path) -> Front:
     when_orphaned(partial(_stop, metrics))
     start_logging(settings)
     sys.setswitchinterval(GIL_SWITCH_SECONDS)
@@ -114,9 +114,10 @@ def _start_worker(settings: Settings, metrics: Path) -> Front:
     if (raise_open_file_limit() or math.inf) < min(WANTED_LIMITS):
         with suppress(OperationalError):
             store.database.open_connections()
-    start_background_work(store)
     offload.warm_up()
-    return Front(app)
+    front = Front(app)
+    start_background_work(store, Probe(url, lambda: front.last_request))
+    return front
 
 
 def _stop(metrics: Path) -> None:

@@ -197,12 +197,13 @@ corrections = Table(
     Column("created_at", Double, nullable=False),
 )
 
-# One row, with the last moment at which a server is known to have been able to take an answer.
+# One row: when a server was last known to be able to take answers, and when the last outage ended.
 heartbeat = Table(
     "heartbeat",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("at", Double, nullable=False),
+    Column("given_back_until", Double, nullable=False),
 )
 
 # A row for each test that has had an exposure cap. Writers lock it to take turns with the counts.

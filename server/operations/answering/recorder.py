@@ -9,12 +9,13 @@ A move is kept only if its session has not moved on, so of racing requests exact
 
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy.exc import OperationalError
 
 from server.operations.answering.ledger import Copy, Ledger, caught_up, lock_ledgers, read_counts
 from server.operations.answering.moves import Advance, Amend, Move, Outcome, Start
@@ -22,12 +23,13 @@ from server.operations.answering.records import PROGRESS, Record
 from server.operations.publishing.editions import Edition
 from server.store.bulk import Bulk
 from server.store.database import Database
-from server.store.tables import answers, sessions
+from server.store.tables import answers, heartbeat, sessions
 
 _ATTEMPTS = select(*sessions.c["test", "examinee", "attempt"]).where(
     sessions.c.test.in_(bindparam("tests", expanding=True)),
     sessions.c.examinee.in_(bindparam("who", expanding=True)),
 )
+_END_OF_OUTAGE = select(heartbeat.c.given_back_until).with_for_update(read=True)
 _MOVES = (
     select(sessions.c.number, sessions.c.moves)
     .where(sessions.c.number.in_(bindparam("numbers", expanding=True)))
@@ -55,8 +57,10 @@ def prepare(edition: Edition, move: Move) -> Entry:
 
 
 class Recorder:
-    def __init__(self, database: Database) -> None:
-        self._database, self._writer = database, database.writer
+    """`on_failure` is called whenever the database is unable to store a move."""
+
+    def __init__(self, database: Database, on_failure: Callable[[], None]) -> None:
+        self._database, self._writer, self._on_failure = database, database.writer, on_failure
         self._copies: WeakKeyDictionary[Edition, Copy] = WeakKeyDictionary()
         # A copy may have counted moves that were not kept after all.
         self._writer.on_rollback(self._copies.clear)
@@ -73,7 +77,7 @@ class Recorder:
     def keep_many(self, entries: Sequence[Entry]) -> list[Record | Exception | None]:
         """Like `keep`, in one commit. A move that fails has its error in place of a session."""
         quick = [entry for entry in entries if not _needs_shadow_test(entry)]
-        kept = iter(self._writer.write_many(self._keep_all, quick))
+        kept = iter(self._write(quick))
         return [
             self._keep_shadowed(entry) if _needs_shadow_test(entry) else next(kept)
             for entry in entries
@@ -85,16 +89,24 @@ class Recorder:
         with self._shadow_turns.setdefault(edition, threading.Lock()):
             copy = read_counts(self._database, edition, self._shadow_copies.pop(edition, None))
             played = Entry(edition, move, move.play(edition, copy.exposure), copy.revision)
-            (kept,) = self._writer.write_many(self._keep_all, [played])
+            (kept,) = self._write([played])
             if isinstance(kept, Record) and not _counts_differently(edition):
                 self._shadow_copies[edition] = copy
             return kept
 
+    def _write(self, entries: Sequence[Entry]) -> list[Record | Exception | None]:
+        results = self._writer.write_many(self._keep_all, entries)
+        if any(isinstance(result, OperationalError) for result in results):
+            self._on_failure()
+        return results
+
     def _keep_all(self, connection: Connection, entries: Sequence[Entry]) -> list[Record | None]:
-        # Every process locks the ledgers and then the sessions, each in order, so none deadlock.
+        # Every process locks the heartbeat, ledgers and sessions in that order, so none deadlock.
+        starting = any(isinstance(entry.move, Start) for entry in entries)
+        last_outage = (starting and connection.scalar(_END_OF_OUTAGE)) or 0
         ledgers = lock_ledgers(connection, {entry.edition.test for entry in entries})
         groups: defaultdict[Edition, dict[int, Entry]] = defaultdict(dict)
-        for place in _first_comers(connection, [entry.move for entry in entries]):
+        for place in _first_comers(connection, [entry.move for entry in entries], last_outage):
             groups[entries[place].edition][place] = entries[place]
         started: dict[int, Outcome] = {}
         advanced: dict[int, Outcome] = {}
@@ -141,8 +153,11 @@ def _counts_differently(edition: Edition) -> bool:
     return edition.design.timed_out == "ignored" and edition.design.max_band_exposure < 1
 
 
-def _first_comers(connection: Connection, moves: Sequence[Move]) -> list[int]:
-    """The places of the moves that no other, stored or earlier in this batch, has overtaken."""
+def _first_comers(connection: Connection, moves: Sequence[Move], last_outage: float) -> list[int]:
+    """The places of the moves that no other, stored or earlier in this batch, has overtaken.
+
+    An outage overtakes a start that waited through it, whose clocks would miss the time given back.
+    """
     attempts: set[tuple[str, str, int]] = set()
     stored: dict[int, int] = {}
     if new := [move.record for move in moves if not move.record.number]:
@@ -153,6 +168,8 @@ def _first_comers(connection: Connection, moves: Sequence[Move]) -> list[int]:
     places = []
     for place, move in enumerate(moves):
         record = move.record
+        if isinstance(move, Start) and move.now < last_outage:
+            continue
         if isinstance(move, Start) and not record.number:
             if (attempt := (record.test, record.examinee, move.columns["attempt"])) not in attempts:
                 attempts.add(attempt)

@@ -152,7 +152,8 @@ class Rescorer:
         edition, own = self._store.edition(record.test_version_id), self._bank_of(record)
         plain = {"bank_version_id": own.id, "without": [], "scores": record.scores}
         last = record.rescorings[-1] if record.rescorings else plain
-        bank_id, without = last["bank_version_id"], set(last["without"])
+        # `without` also has what that bank could not score, which a later one may.
+        bank_id, without = last["bank_version_id"], set(last.get("dropped", last["without"]))
         for correction in pending:
             if correction.reset:
                 bank_id, without = own.id, set()
@@ -161,7 +162,7 @@ class Rescorer:
                 bank_id = newer.id
             given = set(correction.without).intersection(record.given)
             without.update(item for item in given if self._reaches(correction, record, item))
-        bank = self._store.bank(bank_id)
+        bank, dropped = self._store.bank(bank_id), sorted(without)
         scores = self._scores(
             edition, record, responses if bank_id != own.id else (), bank, without
         )
@@ -169,11 +170,15 @@ class Rescorer:
         if result.matches(original_result(record)):
             result = original_result(record)
         unchanged = (scores, sorted(without)) == (last["scores"], last["without"])
+        unchanged &= dropped == last.get("dropped", last["without"])
         if unchanged and result.matches(current_result(record)):
             return record
         at = max(pending[-1].created_at, record.finished_at or 0)
         entry = {"at": at, "bank_version_id": bank_id, "without": sorted(without), "scores": scores}
-        rescorings = [*(record.rescorings or ()), entry | {"result": list(result)}]
+        rescorings = [
+            *(record.rescorings or ()),
+            entry | {"dropped": dropped, "result": list(result)},
+        ]
         return record._replace(rescorings=rescorings)
 
     def _bank_of(self, holder: Record | Correction) -> Row[Any]:

@@ -1,8 +1,9 @@
 """Giving back the time in which no server could take an answer.
 
 Every serving process stores a heartbeat each second, through the writer that stores answers. A
-longer gap between any two is an outage, whatever its cause. The transaction that finds one also
-moves the deadlines of every active session, so it is given back exactly once.
+longer gap between any two is an outage, whatever its cause. So is the time since an answer could
+not be stored, since a full disk may still have room for a heartbeat. The transaction that finds an
+outage also moves the deadlines of every active session, so it is given back exactly once.
 """
 
 import logging
@@ -22,8 +23,10 @@ from server.times import rfc3339
 
 HEARTBEAT_SECONDS = 1
 MIN_OUTAGE_SECONDS = 2
+# Failures that are this close together, as a client's retries are, belong to one outage.
+MAX_RETRY_SECONDS = 5
 
-_LAST = select(heartbeat.c.at).with_for_update()
+_LAST = select(heartbeat).with_for_update()
 _STORE = update(heartbeat)
 _ACTIVE = RECORDS.where(text(IS_ACTIVE)).order_by(sessions.c.number).with_for_update()
 _MOVED = ("ends_at", "due_at", "outage_seconds", "item_outage_seconds", "moves")
@@ -36,15 +39,18 @@ log = logging.getLogger(__name__)
 
 
 def send_heartbeat(store: Store) -> None:
-    store.heartbeat_at, seconds = store.database.write(partial(_store_heartbeat, store))
+    failed_at = store.failed_at
+    store.heartbeat_at, seconds = store.database.write(partial(_store_heartbeat, store, failed_at))
+    if failed_at and store.failed_at == failed_at:
+        store.failed_at = None
     if seconds:
         log.warning("No server could take answers for %.1f s. Examinees get that back.", seconds)
 
 
 def is_heartbeat_late(store: Store) -> bool:
     """Whether there may have been an outage that is not yet given back."""
-    last = store.heartbeat_at
-    return last is not None and store.clock() - last > MIN_OUTAGE_SECONDS
+    allowed = HEARTBEAT_SECONDS / 2 if store.failed_at else MIN_OUTAGE_SECONDS
+    return store.heartbeat_at is not None and store.clock() - store.heartbeat_at > allowed
 
 
 def after_outage(design: Design, record: Record, began_at: float, ended_at: float) -> Record:
@@ -68,22 +74,29 @@ def after_outage(design: Design, record: Record, began_at: float, ended_at: floa
     return after._replace(due_at=min(record.due_at + seconds, limit or float("inf")))
 
 
-def _store_heartbeat(store: Store, connection: Connection) -> tuple[float, float]:
-    """The time stored, and the length of the outage that it ends, or 0."""
-    last, now = connection.scalar(_LAST), store.clock()
+def _store_heartbeat(
+    store: Store, failed_at: float | None, connection: Connection
+) -> tuple[float, float]:
+    """The time stored, and the seconds that examinees got back."""
+    last, now = connection.execute(_LAST).first(), store.clock()
     if last is None:
-        connection.execute(insert(heartbeat).values(id=1, at=now))
+        connection.execute(insert(heartbeat).values(id=1, at=now, given_back_until=0))
         return now, 0
-    gave_back = now - last > MIN_OUTAGE_SECONDS and _give_back(store, connection, last, now)
+    began_at = last.at if now - last.at > MIN_OUTAGE_SECONDS else now
+    if failed_at:
+        same_outage = failed_at - last.given_back_until < MAX_RETRY_SECONDS
+        began_at = min(began_at, last.given_back_until if same_outage else failed_at)
+    gave_back = began_at < now and give_back(store, connection, began_at, now)
     # Read again, or the time that it took to give an outage back could pass for another.
     stored = store.clock()
     # Another machine's clock may be a little ahead.
-    connection.execute(_STORE, {"at": max(last, stored)})
-    return stored, now - last if gave_back else 0
+    until = max(last.given_back_until, now if failed_at or began_at < now else 0)
+    connection.execute(_STORE, {"at": max(last.at, stored), "given_back_until": until})
+    return stored, now - began_at if gave_back else 0
 
 
-def _give_back(store: Store, connection: Connection, began_at: float, ended_at: float) -> bool:
-    """Returns whether anyone was taking a test."""
+def give_back(store: Store, connection: Connection, began_at: float, ended_at: float) -> bool:
+    """Move the deadlines of every active session, and return whether there were any."""
     moved = []
     for record in map(Record._make, connection.execute(_ACTIVE).all()):
         design = store.design(record.test_version_id).design

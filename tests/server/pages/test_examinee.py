@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from contextlib import ExitStack
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
@@ -12,6 +13,7 @@ from werkzeug.serving import make_server
 
 from server.client.api import Client
 from server.client.local import running_server
+from server.operations.delivery.outages import give_back
 from server.times import rfc3339
 from tests.server.pages.taking import SCRIPT, at, choose, every_kind, press, words
 from tests.server.support import QUIZ, bank_text, exported, rows, serving_in_process
@@ -329,3 +331,13 @@ def test_a_lost_connection_is_told_in_sight_of_a_long_questions_button(site, pag
     at(page, "You have finished")
     assert "your answer is saved" in words(page)
     assert "All or nearly all of the questions" in words(page)
+
+
+def test_someone_who_is_thinking_learns_of_an_outage_and_of_the_time_given_back(page, site):
+    page.clock.install()
+    site.begin(page, length=2, item_time_limit=600)
+    page.route("**/readyz", lambda route: route.abort())
+    store, now = site.api.app.extensions["raschcat"][0], site.now()
+    site.api.database.write(partial(give_back, store, began_at=now, ended_at=now + 3_600))
+    page.clock.run_for(10_000)
+    expect(page.locator("#question-clock strong")).to_contain_text("1:09:")

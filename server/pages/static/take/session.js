@@ -4,15 +4,16 @@ import { countDown, setTime } from "./clock.js";
 import { copyOf, parsed, reachWideParts, releaseImages } from "./markup.js";
 import { memory } from "./memory.js";
 import { buildQuestion } from "./question.js";
-import { Refusal, caller } from "./server.js";
+import { Refusal, caller, request } from "./server.js";
 import { say, whyNoStart } from "./words.js";
 
 const DOUBLE_PRESS_MS = 700;
+const PROBE_MS = 10_000;
 // On a session's routes, only a wrong token is ever told to slow down.
 const OF_A_BAD_LINK = ["unauthorized", "forbidden", "not_found", "too_many_requests"];
 const OFFLINE =
   "The server cannot be reached. Keep this page open: your answer is kept, and the test will " +
-  "carry on by itself once the connection is back.";
+  "carry on by itself once the connection is back. If the server is down, you get the time back.";
 const CONFLICT = "That question had already been answered in another window. That answer stands.";
 const TOO_LATE = "Your last answer arrived after the time was up, so it was not counted.";
 
@@ -170,6 +171,11 @@ draft.watch(() => {
 // A sleeping device's timers stand still, and another device may have moved the test on.
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("online", refresh);
+// An outage moves the deadlines, and someone who is still thinking would not learn of it.
+setInterval(() => {
+  const waiting = byId("connection").textContent;
+  if (question && test.deadline && !waiting) request(urls.ready, {}).catch(refresh);
+}, PROBE_MS);
 addEventListener("hashchange", () => location.reload());
 addEventListener("resize", reachWideParts);
 

@@ -39,4 +39,5 @@ def upgrade() -> None:
         "heartbeat",
         sa.Column("id", sa.Integer(), primary_key=True, autoincrement=False),
         sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("given_back_until", sa.Double(), nullable=False),
     )

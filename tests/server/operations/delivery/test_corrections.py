@@ -99,3 +99,15 @@ def test_a_later_answer_that_the_corrected_bank_cannot_score_is_left_out(sitting
     rescore(api, bank_version=2)
     later = sitting.take("bob", "BABAB")
     assert picked(later, "ability", "see") == pytest.approx(picked(four, "ability", "see"))
+
+
+def test_an_answer_that_was_left_out_counts_again_under_a_version_that_can_score_it(sitting, api):
+    sitting.publish(**FIXED)
+    early, late = sitting.take("ada", "BABA"), sitting.take("bob", "BABA")
+    api.upload("quiz", QUIZ.replace("secret-4,", "renamed,"))
+    rescore(api, bank_version=2)
+    left_out = finish(api, early, "B")["ability"]
+    api.upload("quiz", REKEYED)
+    rescore(api, bank_version=3)
+    counted = finish(api, late, "B")["ability"]
+    assert sitting.read(early)["ability"] == counted != left_out

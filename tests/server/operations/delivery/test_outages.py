@@ -1,14 +1,19 @@
 """Time in which no server could take an answer is given back."""
 
+import socket
 import time
+from contextlib import ExitStack
+from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy.exc import OperationalError
 
 from cat.design import Design
 from server.client.api import Client
 from server.client.local import running_server
+from server.operations.answering import recorder
 from server.operations.answering.records import State, unstarted
 from server.operations.delivery.clocks import deadline, due, end_of_test
 from server.operations.delivery.outages import after_outage, send_heartbeat
@@ -103,6 +108,40 @@ def test_one_server_is_enough_and_two_give_an_outage_back_once(sitting, api, tmp
         assert other.read(session)["ends_at"] == sitting.read(session)["ends_at"] == at(130)
 
 
+def test_a_start_that_waited_through_an_outage_gets_its_whole_time(sitting, api, monkeypatch):
+    sitting.publish(length=5, item_time_limit=20)
+    run_until(sitting, 0)
+    keep_many = sitting.store.recorder.keep_many
+
+    def after_another_servers_heartbeat(entries):
+        sitting.seconds = 30
+        send_heartbeat(sitting.store)
+        return keep_many(entries)
+
+    monkeypatch.setattr(sitting.store.recorder, "keep_many", after_another_servers_heartbeat)
+    assert api.start()["deadline"] == at(50)
+
+
+def test_time_is_given_back_while_heartbeats_can_be_stored_but_answers_cannot(
+    sitting, api, monkeypatch
+):
+    def disk_full(*_):
+        raise OperationalError(None, None, OSError("could not extend file"))
+
+    sitting.publish(length=5, item_time_limit=10)
+    session = api.start()
+    run_until(sitting, 4)
+    with monkeypatch.context() as patch:
+        patch.setattr(recorder, "_add_answers", disk_full)
+        for second in range(4, 34, 2):
+            assert api.answer(session, 1, response="B").status_code == 503
+            run_until(sitting, second + 2)
+    # From the first failure, at 4, to the last, at 32.
+    assert picked(sitting.read(session), "deadline", "outage_seconds") == (at(38), 28)
+    run_until(sitting, 37)
+    assert picked(api.answer(session, 1, response="B").json, "answered", "timed_out") == (1, 0)
+
+
 LIMITS = st.none() | st.integers(1, 60)
 
 
@@ -127,12 +166,14 @@ def test_a_session_falls_due_when_a_stopwatch_that_skips_outages_says(item, test
         assert deadline(design, record, NINE) == record.due_at
 
 
-def test_a_restart_costs_no_item(tmp_path, storage):
-    with running_server(tmp_path, settings=storage) as server:
-        client = published(server, "quiz", design={"length": 5, "item_time_limit": 6})
+def test_a_restart_costs_no_item_even_if_a_stalled_client_delays_the_stop(tmp_path):
+    with ExitStack() as stalled, running_server(tmp_path) as server:
+        client = published(server, "quiz", design={"length": 5, "item_time_limit": 4})
+        connection = socket.create_connection(("127.0.0.1", urlsplit(server.url).port))
+        stalled.enter_context(connection).sendall(b"PUT / HTTP/1.1\r\nContent-Length: 9\r\n\r\n")
         session = client.call("POST", "/tests/quiz/sessions", {"examinee": "ada"})
-    time.sleep(max(seconds_at(session["deadline"]) - time.time(), 0))
-    with running_server(tmp_path, settings=storage) as server:
+    assert time.time() > seconds_at(session["deadline"])
+    with running_server(tmp_path) as server:
         answered = answer(Client(server.url, session["token"]), session, response="B")
     assert picked(answered, "answered", "timed_out") == (1, 0)
-    assert answered["outage_seconds"] > 2
+    assert answered["outage_seconds"] > 4

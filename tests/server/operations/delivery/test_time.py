@@ -151,7 +151,7 @@ def test_the_sweep_runs_with_nobody_calling(sitting, api, monkeypatch):
     monkeypatch.setattr(background, "SECONDS_BETWEEN_SWEEPS", 0.02)
     api.start()
     sitting.seconds, give_up = DAY + background.SWEEP_GRACE_SECONDS, time.monotonic() + 10
-    stop = background.start_background_work(sitting.store)
+    stop = background.start_background_work(sitting.store, lambda: True)
     try:
         while api.database.rows(select(sessions.c.state)) != [("expired",)]:
             assert time.monotonic() < give_up
