@@ -18,6 +18,7 @@ from server.operations.publishing.versions import Version, newest
 from server.store.database import Database
 from server.store.tables import bank_versions
 
+MAX_NAMES_IN_NOTE = 5
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 
 
@@ -58,7 +59,15 @@ def upload_bank(
     with notes_to(notes.append):
         bank = parse_bank(data, source, find)
     version = store_bank(database, name, bank, expected, key_id, staged)
-    unstage_images(database, [one for one in staged if one.name in used or one.name in bank.images])
+    used.update(bank.images)
+    unstage_images(database, [one for one in staged if one.name in used])
+    if unused := sorted(ahead.keys() - used):
+        listed = ", ".join(map(quoted, unused[:MAX_NAMES_IN_NOTE]))
+        notes.append(
+            f"Pictures that were sent ahead, such as {listed}, are named by no question: "
+            f"{len(unused):,} in all. A picture's path in its zip must be the one that a "
+            "question gives."
+        )
     if base and kept and version.created:
         notes.append(
             f"Pictures that were not sent, such as {quoted(kept[0])}, are those of version "

@@ -168,3 +168,10 @@ def test_publishing_sends_many_pictures_in_parts_from_a_banks_own_zip(
     publish_file(client, tmp_path / "whole.zip", Design(length=2), "in-parts")
     assert sent == ["POST", "POST", "POST", "PUT", "PUT"]
     assert request("GET", "/api/v1/banks/in-parts/bank.zip").body == whole
+
+
+def test_an_upload_names_pictures_sent_ahead_that_no_question_names(api):
+    publish(api)
+    send_ahead(api, "ring.svg", **{"maps/secret.png": picture("green")})
+    (note,) = api.upload("maps", TABLE).json["notes"]
+    assert 'such as "maps/secret.png", are named by no question: 1 in all' in note
