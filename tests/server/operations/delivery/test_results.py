@@ -203,3 +203,20 @@ def test_the_replay_command_shows_the_path_and_says_what_it_checked(
     assert ("not the choice of items" in run(session["id"]).stdout) == (cap < 1)
     api.database.write(lambda connection: connection.execute(update(answers), {"see": 9}))
     assert (run(session["id"]).exit_code, run("unknown").exit_code) == (1, 2)
+
+
+def test_the_replay_command_gives_the_result_that_now_stands(sitting, api, storage, tmp_path):
+    def run(*words):
+        words = ["replay", session["id"], *words, "--data", str(tmp_path)]
+        return CliRunner().invoke(main, words, env=storage).stdout
+
+    sitting.publish(length=5)
+    session = sitting.take("ada", "BABBA")
+    before = json.loads(run("--json"))
+    assert (before["rescored"], "rescored" in run()) == (False, False)
+    api("POST", f"tests/{before['test']}/rescore", {"without": [before["steps"][0]["item"]]})
+    now, after = api("GET", f"sessions/{session['id']}").json["ability"], json.loads(run("--json"))
+    assert after["current_result"]["ability"] == now != after["ability"] == before["ability"]
+    assert (after["rescored"], f"now has an ability of {now:.3f}" in run()) == (True, True)
+    api("POST", f"sessions/{session['id']}/void")
+    assert "now has no result" in run()
