@@ -1,5 +1,6 @@
 """`raschcat restore`."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,15 @@ _REPEAT = (
     "Keys and links that were withdrawn after the backup may work again, and erased people "
     "may be back. Check `raschcat keys list` before you serve, and repeat any later erasure."
 )
+_RENEW = (
+    "An earlier restore dropped them or set them back, and the store that it replaced is not at "
+    "hand, so a replaced link may work again. Renew invitations with `raschcat invite --renew`, "
+    "and start each active session again, which replaces its token."
+)
+_RESCORE = (
+    "Rescorings made after the backup are lost, and their tests' results are as they were before. "
+    "Make any later bank version again, check its number, and send these requests in order:"
+)
 
 
 @click.command()
@@ -57,14 +67,16 @@ def restore(file: Path | None, previous: str | None, data: Path | None, as_json:
     On PostgreSQL, run pg_restore into a new database, set RASCHCAT_DATABASE_URL to that, and give
     no FILE.
     """
-    from server.running.binding import check_binding
-    from server.running.maintenance import finish_restore, restore_file
+    from server.running.binding import check_binding, has_sqlite
+    from server.running.maintenance import BACKUP_ON_POSTGRESQL, finish_restore, restore_file
     from server.store.postgres import VARIABLE
 
     settings, old = command_settings(data), _location(previous) if previous else None
     if file and settings.database_url:
-        remedy = "For a dump, run pg_restore and give no file. For an SQLite backup, unset it."
-        raise InputError(Problem("PostgreSQL restores its own backups.", remedy), VARIABLE)
+        remedy = BACKUP_ON_POSTGRESQL
+        if has_sqlite(settings.folder):
+            remedy = "Unset it to restore this folder's SQLite store."
+        raise InputError(Problem("No file can be restored into PostgreSQL.", remedy), VARIABLE)
     if file:
         outcome = restore_file(settings.folder, file, old)
     elif settings.database_url:
@@ -101,6 +113,12 @@ def _describe(outcome: "Restored", on_sqlite: bool) -> None:
         print_table(["Since the backup", "Count"], changes)
     if gap := _GAPS.get(outcome.previous):
         click.echo(f"{gap} {_REPEAT}")
+    if count := outcome.carried.tokens_unverified:
+        click.echo(f"Open sessions whose links cannot be vouched for: {count:,}. {_RENEW}")
+    if lost := outcome.carried.rescorings_lost:
+        click.echo(_RESCORE)
+        for one in lost:
+            click.echo(f"  POST /api/v1/tests/{one['test']}/rescore {json.dumps(one['body'])}")
     if outcome.kept:
         click.echo(f"The old store is in {outcome.kept}. No erasure reaches it, so delete it soon.")
     if on_sqlite and not outcome.admin_key_works:

@@ -101,14 +101,14 @@ def holding_store(settings: Settings, serving: bool = False) -> Iterator[None]:
         yield
 
 
-def refuse_postgresql_folder(folder: DataFolder) -> None:
+def refuse_postgresql_folder(folder: DataFolder, remedy: str) -> None:
     if (binding := read_binding(folder)) and binding.database != SQLITE:
         message = f"This folder belongs to the PostgreSQL database {binding.location}."
-        _refuse(folder, message, f"Set {VARIABLE} as its server has it. {_ANOTHER_FOLDER}")
+        _refuse(folder, message, remedy)
 
 
 def _check_sqlite(folder: DataFolder, serving: bool) -> None:
-    refuse_postgresql_folder(folder)
+    refuse_postgresql_folder(folder, f"Set {VARIABLE} as its server has it. {_ANOTHER_FOLDER}")
     binding = read_binding(folder)
     if has_sqlite(folder):
         # The start of a server settles the doubt, since it binds the folder.

@@ -27,6 +27,12 @@ from server.store.postgres import VARIABLE
 from server.store.transfer import Progress, transfer
 
 PREVIOUS, TARGET = "--previous", "--to"
+BACKUP_ON_POSTGRESQL = (
+    f"For an SQLite backup, unset {VARIABLE} and run `raschcat restore FILE --data NEW_FOLDER "
+    "--previous URL`, with that database's URL. `raschcat migrate` can then move the new folder "
+    f"to an empty database. For a dump, run pg_restore, set {VARIABLE}, and give no file."
+)
+_NAME_THE_OLD = "Name the store that it replaces, or leave this out if that is lost."
 # A journal left beside another database would be applied to it, and ruin it.
 _JOURNALS = ("-wal", "-shm", "-journal")
 
@@ -51,16 +57,19 @@ def restore_file(folder: DataFolder, file: Path, previous: Path | URL | None) ->
     """Put a backup in the place of the folder's SQLite store, if it has one."""
     sqlite.check_version()
     _check_backup(file)
+    if isinstance(previous, Path) and previous.samefile(file):
+        raise InputError(Problem("This is the backup itself.", _NAME_THE_OLD), PREVIOUS)
     folder.create()
     with folder.alone(), _drafting(folder):
-        binding.refuse_postgresql_folder(folder)
+        binding.refuse_postgresql_folder(folder, BACKUP_ON_POSTGRESQL)
         write_snapshot(file, draft := folder.drafts / "restored")
         with closing(Database(draft, str(file))) as restored:
             restored.migrate()
             own = folder.database if binding.has_sqlite(folder) else None
             outcome = _carry_over(folder, previous or own, restored, named=bool(previous))
             if previous and own:  # Naming another must not undo what was withdrawn here.
-                _carry_over(folder, own, restored, named=False)
+                here = _carry_over(folder, own, restored, named=False)
+                outcome.carried.rescorings_lost += here.carried.rescorings_lost
         # A second snapshot holds no byte of what has just been erased from the first.
         write_snapshot(draft, final := folder.drafts / "final")
         give_to_owner(final)
@@ -144,8 +153,12 @@ def _carry_over(
         if named and not same:
             message = "The backup was not taken from this store."
             raise InputError(Problem(message, "Name the one that it replaces."), PREVIOUS)
+        if old and old.is_same_database(restored):
+            raise InputError(
+                Problem("This is the restored database itself.", _NAME_THE_OLD), PREVIOUS
+            )
         another = old_id is not None and not same
-        carried = carry_over(None if another else old, restored, same)
+        carried = carry_over(None if another else old, restored, same, _replaced_before(previous))
     if not old or another:
         state = "another store" if another else "none"
     elif not same and "audit_events" in carried.unreadable:
@@ -154,6 +167,12 @@ def _carry_over(
         state = "read" if same and not carried.unreadable else "partly read"
     works = key_of(restored, read_line(folder.admin_key) or "") is not None
     return Restored(state, carried, admin_key_works=works)
+
+
+def _replaced_before(store: Path | URL | None) -> list[Path]:
+    """The stores kept beside an SQLite one, the oldest first. One with a WAL was damaged."""
+    kept = DataFolder(store.parent).replaced.glob("*.sqlite3") if isinstance(store, Path) else ()
+    return sorted(file for file in kept if not Path(f"{file}-wal").exists())
 
 
 def _keep_replaced(folder: DataFolder) -> Path | None:

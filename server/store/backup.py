@@ -4,8 +4,13 @@ import os
 import sqlite3
 import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Executable, NullPool, Row, create_engine
 
 from cat.errors import InputError, Problem
 from server.store import sqlite
@@ -56,3 +61,11 @@ def _check_destination(database: Path, copy: Path) -> None:
         raise InputError(Problem("The database needs this name.", "Choose another."), str(copy))
     if os.path.lexists(copy):
         raise InputError(Problem("A backup replaces no file.", "Choose a new name."), str(copy))
+
+
+def read_snapshot(file: Path, query: Executable) -> Sequence[Row[Any]]:
+    """Query a copy that nothing writes to, without changing it or making a file beside it."""
+    uri = f"{file.resolve().as_uri()}?immutable=1"
+    connect = partial(sqlite3.connect, uri, uri=True)
+    with create_engine("sqlite://", creator=connect, poolclass=NullPool).connect() as connection:
+        return connection.execute(query).all()

@@ -1,5 +1,6 @@
 """Connections to the database: an SQLite file, or PostgreSQL at a URL."""
 
+import secrets
 import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
@@ -7,7 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, cast
 
-from sqlalchemy import URL, Connection, Executable, QueuePool, Row, inspect
+from sqlalchemy import URL, Connection, Executable, QueuePool, Row, func, inspect, select
 from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.exc import TimeoutError as NoFreeConnection
 
@@ -86,6 +87,15 @@ class Database:
     def has_table(self, name: str) -> bool:
         with self._reading.connect() as connection:
             return inspect(connection).has_table(name)
+
+    def is_same_database(self, other: "Database") -> bool:
+        """Whether both reach one PostgreSQL database, however their URLs differ."""
+        if isinstance(self.location, Path) or isinstance(other.location, Path):
+            return False
+        key = secrets.randbits(63)  # An advisory lock holds within one database.
+        with self.transaction() as connection:
+            connection.execute(select(func.pg_advisory_xact_lock(key)))
+            return not other.rows(select(func.pg_try_advisory_xact_lock(key)))[0][0]
 
     def transaction(self) -> AbstractContextManager[Connection]:
         """A transaction on the caller's thread, where Ctrl+C rolls it back. Not for a server."""

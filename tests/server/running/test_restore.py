@@ -1,5 +1,6 @@
 """`raschcat restore`, and what must not come back to life with a backup."""
 
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -131,7 +132,8 @@ def test_an_interrupted_restore_changes_nothing_and_a_second_loses_no_withdrawal
 
 
 def test_naming_an_older_store_does_not_undo_the_folders_own_withdrawals(made, old, backup):
-    run("restore", backup, "--data", old, "--previous", backup)
+    assert "backup itself" in run("restore", backup, "--data", old, "--previous", backup, status=2)
+    run("restore", backup, "--data", old, "--previous", shutil.copy(backup, f"{backup}-copy"))
     with reopened(old, made) as api:
         assert_still_withdrawn(api, made, next_key=4)
 
@@ -211,3 +213,66 @@ def test_a_restored_dump_takes_over_the_withdrawals_too(api, storage, postgres, 
     assert ("Keys revoked again" in said, "may work again" in said) == (True, False)
     with reopened(backup.parent, made, **new) as restored:
         assert_still_withdrawn(restored, made, next_key=3)
+
+
+@pytest.mark.parametrize("kept", [True, False])
+def test_the_right_backup_after_the_wrong_one_undoes_no_withdrawal(old, tmp_path, kept):
+    monday, tuesday = tmp_path / "monday", tmp_path / "tuesday"
+    with serving_in_process(old) as api:
+        early = api.start("early")
+        run("backup", monday, "--data", old)
+        api.answer(early, 1, response="B")
+        cheat, ann = api.start("cheat"), api.start("ann")
+        run("backup", tuesday, "--data", old)
+        api("POST", f"sessions/{cheat['id']}/void")
+        links = [early, ann, api.start("early"), api.start("ann")]
+    run("restore", monday, "--data", old)
+    if not kept:
+        shutil.rmtree(old / "replaced")
+    said = run("restore", tuesday, "--data", old)
+    assert ("cannot be vouched for" in said, "invite --renew" in said) == (not kept, not kept)
+    with reopened(old, api) as api:
+        assert api("GET", f"sessions/{cheat['id']}").json["state"] == "void"
+        found = [api("GET", f"sessions/{one['id']}", key=one["token"]).status_code for one in links]
+    if kept:
+        assert found == [401, 401, 200, 200]
+    else:
+        assert "vouched for: 2." in said
+
+
+def test_a_lost_rescoring_is_named_with_the_request_that_repeats_it(old, backup):
+    with serving_in_process(old) as api:
+        session = api.start("ada")
+        api.answer(session, 1, response="B")
+        api.answer(session, 2, response="A")
+        api("POST", f"{(path := 'sessions/' + session['id'])}/end")
+        run("backup", backup, "--data", old)
+        api("POST", "tests/quiz/rescore", {"without": [session["item"]["id"]]})
+        rescored = api("GET", path).json["ability"]
+    said = run("restore", backup, "--data", old)
+    assert "later progress" not in said
+    (request,) = [line.split(maxsplit=2) for line in said.splitlines() if "POST" in line]
+    with reopened(old, api) as api:
+        assert api("GET", path).json["ability"] != rescored
+        api(*request[:2], json.loads(request[2]))
+        assert api("GET", path).json["ability"] == rescored
+
+
+@pytest.mark.parametrize("storage", ["postgresql"], indirect=True)
+def test_a_database_is_not_its_own_predecessor_under_any_url(api, storage):
+    alias = storage[URL].replace("postgresql://", "postgres://")
+    alias += f"{'&' if '?' in alias else '?'}application_name=other"
+    assert "database itself" in run("restore", "--previous", alias, status=2, **storage)
+    assert "store.restore" not in [event["action"] for event in every(api, "audit")]
+
+
+def test_an_sqlite_backup_has_one_way_back_after_migrate(made, old, backup, postgres, tmp_path):
+    first, second, new = postgres.create_database(), postgres.create_database(), tmp_path / "new"
+    run("migrate", "--to", first, "--data", old)
+    for environment in ({}, {URL: first}):
+        said = run("restore", backup, "--data", old, status=2, **environment)
+        assert "raschcat restore FILE --data NEW_FOLDER --previous URL" in said
+    run("restore", backup, "--data", new, "--previous", first)
+    run("migrate", "--to", second, "--data", new)
+    with reopened(new, made, **{URL: second}) as api:
+        assert_still_withdrawn(api, made, next_key=4)
