@@ -31,7 +31,8 @@ def start_background_work(store: Store, is_reachable: Callable[[], bool]) -> thr
     """It goes on until the returned event is set."""
 
     def beat() -> None:
-        if is_reachable():
+        # The first comes just before the server listens, so that no session starts without one.
+        if not store.heartbeat_at or is_reachable():
             send_heartbeat(store)
 
     stop = threading.Event()
@@ -59,14 +60,16 @@ class Probe:
         self._has_succeeded = False
 
     def __call__(self) -> bool:
-        if self._has_succeeded and time.monotonic() - self._last_request() < HEARTBEAT_SECONDS / 2:
+        if time.monotonic() - self._last_request() < HEARTBEAT_SECONDS / 2:
             return True
         try:
             with closing(HTTPConnection(self._address, timeout=HEARTBEAT_SECONDS)) as connection:
                 connection.request("GET", "/healthz")
                 connection.getresponse().read()
+        except ConnectionRefusedError:
+            return False
         except (OSError, HTTPException):
-            # A firewall may keep a server from ever calling itself, and that is no outage.
+            # A firewall may drop every call that a server makes to itself, and that is no outage.
             return not self._has_succeeded
         self._has_succeeded = True
         return True

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from flask import Flask
 from granian.constants import HTTPModes, Interfaces
@@ -54,6 +55,16 @@ SECONDS_TO_STOP = 5
 SHORTEST_STRONG_KEY = 20
 
 
+class _Server(Server):  # type: ignore[misc,valid-type]
+    def signal_handler_interrupt(self, *args: Any, **kwargs: Any) -> None:
+        """granian's handler takes a lock, so a second signal close behind the first could deadlock.
+
+        That is what the demo's server gets on Ctrl+C: one from the terminal, and one from the demo.
+        """
+        if not self.interrupt_signal:
+            super().signal_handler_interrupt(*args, **kwargs)
+
+
 def serve(
     settings: Settings, host: str, port: int, workers: int, jobs: bool, say: Callable[[str], None]
 ) -> None:
@@ -71,7 +82,7 @@ def serve(
     check(Bank.from_difficulties([0.0, 1.0, 2.0]), Design(max_exposure=0.5), quick=True)
     # glibc would reserve 64 MiB for each of the workers' threads, which a limit on memory counts.
     os.environ.setdefault("MALLOC_ARENA_MAX", "2")
-    server = Server(
+    server = _Server(
         "raschcat",
         address=address,
         port=port,
