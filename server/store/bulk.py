@@ -1,10 +1,12 @@
 """One statement run for many rows, without SQLAlchemy's work for each row."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Dialect, Insert, Update
+from sqlalchemy import Column, Connection, Dialect, Insert, Table, Update
+
+from server.store.json_columns import encode
 
 
 class Bulk:
@@ -37,3 +39,27 @@ class Bulk:
             return dict(zip(self._names, values, strict=True))
 
         return str(compiled), shape
+
+
+def insert_recordset(
+    connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]
+) -> None:
+    """On PostgreSQL, insert whole rows from one JSON parameter. The driver is slow for each row."""
+    sql = f"INSERT INTO {table.name} SELECT * FROM {_recordset(table)}"
+    connection.exec_driver_sql(sql, {"rows": encode(rows)})
+
+
+def update_recordset(
+    connection: Connection, key: Column[Any], rows: Sequence[Mapping[str, Any]]
+) -> None:
+    """Like `insert_recordset`, for rows that are found by `key` and all name the same columns."""
+    table, own = key.table, f"{key.table.name}.{key.name}"
+    changes = ", ".join(f'"{name}" = sent."{name}"' for name in rows[0] if name != key.name)
+    # The planner cannot see into the JSON, and the list of keys leads it to the index.
+    found = f"{own} = sent.{key.name} AND {own} = ANY(%(keys)s)"
+    sql = f"UPDATE {table.name} SET {changes} FROM {_recordset(table)} AS sent WHERE {found}"
+    connection.exec_driver_sql(sql, {"rows": encode(rows), "keys": [row[key.name] for row in rows]})
+
+
+def _recordset(table: Table) -> str:
+    return f"json_populate_recordset(NULL::{table.name}, %(rows)s::json)"

@@ -5,11 +5,11 @@ from typing import Any
 import msgspec
 
 
-def _encode(value: Any) -> str:
+def encode(value: Any) -> str:
     return msgspec.json.encode(value).decode()
 
 
 ENGINE_OPTIONS: dict[str, Any] = {
-    "json_serializer": _encode,
+    "json_serializer": encode,
     "json_deserializer": msgspec.json.decode,
 }

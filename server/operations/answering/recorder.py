@@ -21,7 +21,7 @@ from server.operations.answering.ledger import Copy, Ledger, caught_up, lock_led
 from server.operations.answering.moves import Advance, Amend, Move, Outcome, Start
 from server.operations.answering.records import PROGRESS, Record
 from server.operations.publishing.editions import Edition
-from server.store.bulk import Bulk
+from server.store.bulk import Bulk, insert_recordset, update_recordset
 from server.store.database import Database
 from server.store.tables import answers, heartbeat, sessions
 
@@ -205,6 +205,13 @@ def _add_sessions(connection: Connection, outcomes: dict[int, Outcome]) -> dict[
 def _add_answers(connection: Connection, outcomes: dict[int, Outcome]) -> dict[int, Record]:
     if not outcomes:
         return {}
-    _PROGRESS.run(connection, (_progress_of(record) for record, _ in outcomes.values()))
-    _ANSWERS.run(connection, (_answer_of(row) for _, row in outcomes.values()))
+    progress = [_progress_of(record) for record, _ in outcomes.values()]
+    rows = [row for _, row in outcomes.values()]
+    if connection.dialect.name == "postgresql":
+        named = [dict(zip((*PROGRESS, "number"), values, strict=True)) for values in progress]
+        update_recordset(connection, sessions.c.number, named)
+        insert_recordset(connection, answers, rows)
+    else:
+        _PROGRESS.run(connection, progress)
+        _ANSWERS.run(connection, map(_answer_of, rows))
     return {place: record for place, (record, _) in outcomes.items()}
