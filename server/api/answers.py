@@ -10,10 +10,10 @@ from server.api.schemas import AnswerSchema
 from server.errors import Code, Refusal
 from server.limits import LARGEST_JSON
 from server.operations.access.keys import Role
-from server.operations.answering.records import Record, State, find_sessions, no_such_session
+from server.operations.answering.records import Record, find_sessions, no_such_session
 from server.operations.answering.sessions import Answer, Submission, is_routine, submit_answers
 from server.operations.answering.views import session_view
-from server.operations.delivery.corrections import apply_corrections
+from server.operations.delivery.corrections import apply_corrections, lacks_correction
 from server.operations.store import Store
 from server.running.services import Services
 
@@ -72,8 +72,7 @@ def take_answers(
         if isinstance(outcome, Exception):
             results[index] = outcome
         else:
-            view = partial(_view, store, outcome, trusted)
-            results[index] = view() if alone or outcome.state == State.ACTIVE else view
+            results[index] = _view(store, outcome, trusted, alone)
     return [results[index] for index in range(len(requests))]
 
 
@@ -105,8 +104,12 @@ def _parse(body: bytes) -> Answer:
 _parse_short = lru_cache(1_024)(_parse)
 
 
-def _view(store: Store, record: Record, trusted: bool) -> Result:
+def _view(store: Store, record: Record, trusted: bool, alone: bool) -> Result:
     try:
-        return session_view(store, apply_corrections(store, record), trusted=trusted)
+        if alone:
+            record = apply_corrections(store, record)
+        elif lacks_correction(store, record):
+            return partial(_view, store, record, trusted, alone=True)
+        return session_view(store, record, trusted=trusted)
     except Exception as error:
         return error

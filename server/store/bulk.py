@@ -41,25 +41,30 @@ class Bulk:
         return str(compiled), shape
 
 
-def insert_recordset(
-    connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]
+def update_and_insert(
+    connection: Connection,
+    key: Column[int],
+    updates: Sequence[Mapping[str, Any]],
+    other: Table,
+    inserts: Sequence[Mapping[str, Any]],
 ) -> None:
-    """On PostgreSQL, insert whole rows from one JSON parameter. The driver is slow for each row."""
-    sql = f"INSERT INTO {table.name} SELECT * FROM {_recordset(table)}"
-    connection.exec_driver_sql(sql, {"rows": encode(rows)})
+    """On PostgreSQL, update rows found by `key` and insert whole rows into another table.
 
-
-def update_recordset(
-    connection: Connection, key: Column[Any], rows: Sequence[Mapping[str, Any]]
-) -> None:
-    """Like `insert_recordset`, for rows that are found by `key` and all name the same columns."""
+    It is one statement with JSON parameters, since the driver is slow for each row and round trip.
+    The updates all name the same columns.
+    """
     table, own = key.table, f"{key.table.name}.{key.name}"
-    changes = ", ".join(f'"{name}" = sent."{name}"' for name in rows[0] if name != key.name)
-    # The planner cannot see into the JSON, and the list of keys leads it to the index.
-    found = f"{own} = sent.{key.name} AND {own} = ANY(%(keys)s)"
-    sql = f"UPDATE {table.name} SET {changes} FROM {_recordset(table)} AS sent WHERE {found}"
-    connection.exec_driver_sql(sql, {"rows": encode(rows), "keys": [row[key.name] for row in rows]})
+    changes = ", ".join(f'"{name}" = sent."{name}"' for name in updates[0] if name != key.name)
+    # The planner cannot see into the JSON, and the array of keys leads it to the index.
+    sql = f"""
+        WITH added AS (INSERT INTO {other.name} SELECT * FROM {_recordset(other, "inserts")})
+        UPDATE {table.name} SET {changes} FROM {_recordset(table, "updates")} AS sent
+        WHERE {own} = sent.{key.name} AND {own} = ANY(%(keys)s::integer[])
+    """
+    keys = ",".join(str(row[key.name]) for row in updates)
+    values = {"updates": encode(updates), "inserts": encode(inserts), "keys": f"{{{keys}}}"}
+    connection.exec_driver_sql(sql, values)
 
 
-def _recordset(table: Table) -> str:
-    return f"json_populate_recordset(NULL::{table.name}, %(rows)s::json)"
+def _recordset(table: Table, parameter: str) -> str:
+    return f"json_populate_recordset(NULL::{table.name}, %({parameter})s::json)"

@@ -2,6 +2,7 @@
 
 import re
 import selectors
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -21,6 +22,8 @@ TLS_REMEDY = "Give the file of its certificate authority in the URL, as sslrootc
 # With the writer's one, eleven processes fit in PostgreSQL's default of 100 connections.
 READING_CONNECTIONS = 7
 SECONDS_FOR_A_CONNECTION = 5
+# A busy writer is spared the round trip: no database restarts in so short a time.
+PING_AFTER_IDLE_SECONDS = 0.02
 
 _DRIVER = "postgresql+psycopg"
 _MIGRATION_LOCK = int.from_bytes(b"raschcat")
@@ -172,13 +175,13 @@ def _set_up(connection: Any, record: ConnectionPoolEntry) -> None:
 
 def _check_out(connection: Any, record: ConnectionPoolEntry, _proxy: object, ping: bool) -> None:
     """Begin a pooled connection's transaction, and replace a connection that died while idle."""
-    pooled, was_idle = record.info["pooled"], record.info.get("used")
-    record.info["used"] = True
-    if pooled or ping:
+    pooled, last_used, now = record.info["pooled"], record.info.get("last_used"), time.monotonic()
+    record.info["last_used"] = now
+    if pooled or (ping and last_used and now - last_used > PING_AFTER_IDLE_SECONDS):
         try:
             _execute_promptly(connection, _BEGIN_POOLED if pooled else ";")
         except connection.OperationalError as error:
-            if was_idle and not isinstance(error.__cause__, TimeoutError):
+            if last_used and not isinstance(error.__cause__, TimeoutError):
                 raise InvalidatePoolError from error
             raise
 

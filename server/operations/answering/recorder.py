@@ -21,7 +21,7 @@ from server.operations.answering.ledger import Copy, Ledger, caught_up, lock_led
 from server.operations.answering.moves import Advance, Amend, Move, Outcome, Start
 from server.operations.answering.records import PROGRESS, Record
 from server.operations.publishing.editions import Edition
-from server.store.bulk import Bulk, insert_recordset, update_recordset
+from server.store.bulk import Bulk, update_and_insert
 from server.store.database import Database
 from server.store.tables import answers, heartbeat, sessions
 
@@ -209,8 +209,7 @@ def _add_answers(connection: Connection, outcomes: dict[int, Outcome]) -> dict[i
     rows = [row for _, row in outcomes.values()]
     if connection.dialect.name == "postgresql":
         named = [dict(zip((*PROGRESS, "number"), values, strict=True)) for values in progress]
-        update_recordset(connection, sessions.c.number, named)
-        insert_recordset(connection, answers, rows)
+        update_and_insert(connection, sessions.c.number, named, answers, rows)
     else:
         _PROGRESS.run(connection, progress)
         _ANSWERS.run(connection, map(_answer_of, rows))

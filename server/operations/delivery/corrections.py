@@ -77,12 +77,15 @@ def corrections_of(store: Store, test: str) -> list[Correction]:
     return [Correction._make(row) for row in store.database.rows(_OF_TEST, of=test)]
 
 
+def lacks_correction(store: Store, record: Record) -> bool:
+    has_result = record.state in (State.FINISHED, State.EXPIRED)
+    return has_result and len(corrections_of(store, record.test)) > record.correction
+
+
 def apply_corrections(store: Store, record: Record) -> Record:
     """The session with every correction of its test, if it has ended."""
-    while record.state in (State.FINISHED, State.EXPIRED):
-        if len(known := corrections_of(store, record.test)) <= record.correction:
-            break
-        store_rescored(store, Rescorer(store, known).rescore([record]))
+    while lacks_correction(store, record):
+        store_rescored(store, Rescorer(store, corrections_of(store, record.test)).rescore([record]))
         record = find_session(store.database, record.id)
     return record
 
