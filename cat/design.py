@@ -117,6 +117,9 @@ class Design(Delivery):
         values = {name: field.metadata["default"] for name, field in KEYS.items()} | given
         vars(self).update(values, _given=given)
         refuse(problems or self._conflicts())
+        if "show_result" not in given:
+            # Nobody else can tell a stranger their result.
+            vars(self).update(show_result="all" if self.practice and not self.pilot else "nothing")
         if self.length is not None:
             vars(self).update(min_items=self.length, max_items=self.length)
         elif self.see is None and self.cut is None:
@@ -202,7 +205,7 @@ class Design(Delivery):
         if self.length is None:
             yield Problem("A pilot has a fixed length.", "Give it, such as 30.", "length")
         for name in _NOT_IN_A_PILOT:
-            if getattr(self, name) not in (KEYS[name].metadata["default"], "random"):
+            if getattr(self, name) not in (KEYS[name].metadata["default"], "random", "nothing"):
                 yield Problem("A pilot chooses at random and scores nobody.", "Leave it out.", name)
 
     _given: dict[str, Any]

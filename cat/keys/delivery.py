@@ -48,7 +48,9 @@ class Delivery:
     scale_unit: float | None = number(None, 0.001, 1e6, "Scaled score points per logit.")
     interval_level: float = number(0.95, 0.5, 0.9999, "The level of the reported interval.")
     show_result: str = choice(
-        ("nothing", "decision", "score", "all"), "What the examinee sees at the end."
+        ("nothing", "decision", "score", "all"),
+        "What the examinee sees at the end. By default `nothing`, or `all` in a practice test.",
+        optional=True,
     )
 
 
