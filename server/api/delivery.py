@@ -15,7 +15,12 @@ from server.api.throttle import limit_practice_starts
 from server.errors import Code, Refusal
 from server.operations.access.keys import Role
 from server.operations.answering.views import session_view
-from server.operations.delivery.admission import start_invitation, start_practice, start_session
+from server.operations.delivery.admission import (
+    practice_version,
+    start_invitation,
+    start_practice,
+    start_session,
+)
 from server.operations.delivery.pictures import session_image
 from server.operations.delivery.timekeeping import shown
 
@@ -68,8 +73,8 @@ def post_session(caller: Caller, body: dict[str, Any], name: str) -> ResponseRet
 )
 def post_practice_session(caller: Caller, name: str) -> ResponseReturnValue:
     """Start a session of a practice test."""
-    link = linker(caller)
-    record, token, _ = start_practice(caller.store, name, admit=limit_practice_starts)
+    link, version_id = linker(caller), practice_version(caller.store, name)
+    record, token, _ = start_practice(caller.store, version_id, admit=limit_practice_starts)
     return session_view(caller.store, record, trusted=False) | link(record.id, token), 201
 
 
@@ -85,7 +90,7 @@ def post_start(caller: Caller, session_id: str) -> ResponseReturnValue:
 
     A session that has started already is returned as it is.
     """
-    record = start_invitation(caller.store, caller.open(session_id))
+    record = shown(caller.store, start_invitation(caller.store, caller.open(session_id)))
     return session_view(caller.store, record, trusted=caller.trusted)
 
 

@@ -17,6 +17,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -81,6 +82,7 @@ images = Table(
 )
 
 # `headers` are the columns of its file. It is `edited` if it was made on the server, not uploaded.
+# `origin` says who made it, by what means and from which version. Release 0.1.0 kept none.
 bank_versions = Table(
     "bank_versions",
     metadata,
@@ -92,6 +94,7 @@ bank_versions = Table(
     Column("headers", JSON, nullable=False),
     Column("edited", Boolean, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("origin", JSON(none_as_null=True)),
     UniqueConstraint("name", "version"),
 )
 
@@ -134,6 +137,9 @@ test_versions = Table(
 # `outage_seconds` is how long no server could take an answer while a time limit ran, and
 # `item_outage_seconds` the part of that since `issued_at`. `correction` is the number of the
 # test's last correction that the result takes into account.
+#
+# A session is `on_page` once our own page has opened it. `allowance_seconds` is how long the page
+# took to draw the pending item, and is null until it has said so.
 IS_ACTIVE = "state = 'active'"
 HAS_RESULT = "state IN ('finished', 'expired')"
 sessions = Table(
@@ -173,6 +179,8 @@ sessions = Table(
     Column("outage_seconds", Double, nullable=False, server_default="0"),
     Column("item_outage_seconds", Double, nullable=False, server_default="0"),
     Column("correction", Integer, nullable=False, server_default="0"),
+    Column("on_page", Boolean, nullable=False, server_default=false()),
+    Column("allowance_seconds", Double),
     Index(None, "test", "number"),
     Index(
         None, "test", "correction", sqlite_where=text(HAS_RESULT), postgresql_where=text(HAS_RESULT)
@@ -244,6 +252,7 @@ answers = Table(
     Column("extreme", Boolean),
     Column("issued_at", Double, nullable=False),
     Column("answered_at", Double, nullable=False),
+    Column("allowance_seconds", Double),
     sqlite_with_rowid=False,
 )
 

@@ -58,6 +58,9 @@ class StoredAnswerSchema(Schema):
     extreme = fields.Boolean(allow_none=True)
     issued_at = fields.DateTime(required=True)
     answered_at = fields.DateTime(required=True)
+    allowance_seconds = fields.Float(
+        allow_none=True, metadata={"description": "How long after its issue its clock started."}
+    )
 
 
 class ExamineeSchema(Body):

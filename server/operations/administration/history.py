@@ -27,6 +27,7 @@ class Step(NamedTuple):
     score: int
     top_score: int
     seconds: float
+    allowance_seconds: float
     ability: float | None
     see: float | None
     counted: bool
@@ -71,6 +72,7 @@ def session_history(store: Store, session_id: str) -> History:
             score=scores[index],
             top_score=int(bank.max_score[row]) if measured else edition.top_score(answer.item),
             seconds=answer.answered_at - answer.issued_at,
+            allowance_seconds=answer.allowance_seconds or 0,
             ability=answer.ability,
             see=answer.see,
             counted=index in odd,

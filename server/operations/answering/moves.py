@@ -9,7 +9,7 @@ from cat.engine import ENGINE_VERSION
 from cat.live.exposure import Exposure
 from cat.live.session import Session
 from server.operations.answering.records import Record, State
-from server.operations.delivery.clocks import due, end_of_test
+from server.operations.delivery.clocks import allowance, due, end_of_test
 from server.operations.delivery.results import concluded
 from server.operations.publishing.editions import Edition
 
@@ -92,6 +92,7 @@ class Advance(NamedTuple):
             "extreme": after.extreme,
             "issued_at": now if record.issued_at is None else record.issued_at,
             "answered_at": now,
+            "allowance_seconds": allowance(edition.design, record),
         }
         return Outcome(concluded(edition, after) if session.done else after, row)
 
@@ -120,8 +121,8 @@ def _progressed(
     reserved: set[str] = set()
     if "testlet" in session.bank.columns:
         reserved = {issued for _, issued in session.tallies}.difference(given, [""])
-    if before.item_outage_seconds:
-        before = before._replace(item_outage_seconds=0)
+    if before.item_outage_seconds or before.allowance_seconds is not None:
+        before = before._replace(item_outage_seconds=0, allowance_seconds=None)
     return before._replace(
         state=State.FINISHED if item is None else State.ACTIVE,
         moves=before.moves + 1,

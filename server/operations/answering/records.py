@@ -41,6 +41,7 @@ class Record(NamedTuple):
     rescorings: list[dict[str, Any]] | None
     correction: int
     outage_seconds: float
+    on_page: bool
     state: str
     moves: int
     stop_reason: str | None
@@ -52,6 +53,7 @@ class Record(NamedTuple):
     scores: list[int]
     issued_at: float | None
     item_outage_seconds: float
+    allowance_seconds: float | None
     due_at: float | None
     relaxed: int
     ability: float | None
@@ -62,6 +64,11 @@ class Record(NamedTuple):
     def position(self) -> int | None:
         """The position that awaits an answer, if any does."""
         return self.answered + 1 if self.state == State.ACTIVE else None
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether an item has timed out, and the next is chosen but not yet handed out."""
+        return self.state == State.ACTIVE and self.issued_at is None
 
     def is_due(self, now: float) -> bool:
         """Whether time has brought a change that is not yet made."""
@@ -90,7 +97,7 @@ def unstarted(test: str, test_version_id: int, examinee: str) -> Record:
     fields |= dict.fromkeys(("correction", "outage_seconds", "item_outage_seconds"), 0)
     fields |= {"id": secrets.token_hex(16), "seed": checked_seed(None), "state": State.INVITED}
     fields |= {"test": test, "test_version_id": test_version_id, "examinee": examinee}
-    return Record(**fields)
+    return Record(**fields)._replace(on_page=False)
 
 
 def find_session(database: Database, session_id: str) -> Record:

@@ -88,7 +88,8 @@ def _next_step(store: Store, submission: Submission, stale: bool) -> Entry | Rec
         kept = store.database.row(_ANSWER, session=record.number, position=position)
         with suppress(InputError):
             if kept and _repeats(edition, record, position, answer, kept):
-                return shown(store, record)
+                # Our page first tells of any timeout, and then asks for the next item itself.
+                return record if record.on_page else shown(store, record)
         raise Refusal(Code.answer_conflict)
     if record.state == State.INVITED:
         raise Refusal(Code.not_started)

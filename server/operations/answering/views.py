@@ -111,7 +111,7 @@ def session_view(store: Store, record: Record, *, trusted: bool) -> dict[str, An
     if not trusted:
         show_result = store.design(record.test_version_id).design.show_result
         view |= _HIDDEN[show_result if record.state == State.FINISHED else "nothing"]
-    if record.position is None:
+    if record.position is None or record.is_paused:
         return view | {"item": None}
     edition, item = store.edition(record.test_version_id), record.given[-1]
     question = edition.question(item)

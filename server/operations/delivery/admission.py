@@ -55,13 +55,16 @@ def start_session(store: Store, test: str, examinee: str, **terms: Any) -> Start
             return Started(started, token, created=True)
 
 
-def start_invitation(store: Store, record: Record) -> Record:
-    """Start an invited session, on the test's newest version. Any other is returned as it is."""
+def start_invitation(
+    store: Store, record: Record, version_id: int | None = None, on_page: bool = False
+) -> Record:
+    """Start an invited session, by default on the newest version. Any other is left as it is."""
     while record.state == State.INVITED:
         earlier = _sessions_of(store, record.test, record.examinee)
-        started = _begin(store, find_test(store, record.test).id, record, earlier, {})
+        version = version_id or find_test(store, record.test).id
+        started = _begin(store, version, record._replace(on_page=on_page), earlier, {})
         record = started or find_session(store.database, record.id)
-    return shown(store, record)
+    return record
 
 
 def practice_version(store: Store, test: str) -> int:
@@ -76,15 +79,17 @@ def practice_version(store: Store, test: str) -> int:
     return version_id
 
 
-def start_practice(store: Store, test: str, admit: Callable[[], None]) -> Started:
-    """Start a session for a stranger, unless `admit` refuses."""
-    version_id, token = practice_version(store, test), new_secret(TOKEN_PREFIX)
-    store.edition(version_id)  # A request that has to wait for this runs again, and counts once.
+def start_practice(
+    store: Store, version_id: int, admit: Callable[[], None], on_page: bool = False
+) -> Started:
+    """Start a session of a `practice_version` for a stranger, unless `admit` refuses."""
+    # A request that has to wait for the bank runs again, and must be counted once.
+    test, token = store.edition(version_id).test, new_secret(TOKEN_PREFIX)
     admit()
     columns = {"attempt": 1, "token_digest": digest_of(token)}
     while True:
         record = unstarted(test, version_id, f"practice-{secrets.token_hex(12)}")
-        if started := _begin(store, version_id, record, (), columns):
+        if started := _begin(store, version_id, record._replace(on_page=on_page), (), columns):
             return Started(started, token, created=True)
 
 

@@ -7,6 +7,9 @@ from server.errors import Code, Refusal
 from server.operations.answering.records import Record
 from server.times import seconds_at
 
+# The server cannot tell a lost reply from a pretended one, so it waits no longer for the page.
+MAX_ALLOWANCE_SECONDS = 15.0
+
 
 def check_open(design: Design, now: float) -> None:
     if design.opens_at and now < seconds_at(design.opens_at):
@@ -34,12 +37,28 @@ def latest_end(design: Design, extra_time_percent: float) -> float:
     return seconds_at(design.closes_at) + (design.time_limit or 0) * extra_time_percent / 100
 
 
+def allowance(design: Design, record: Record) -> float:
+    """The seconds from the pending item's issue to the start of its clock."""
+    if not record.on_page or design.item_time_limit is None:
+        return 0.0
+    return MAX_ALLOWANCE_SECONDS if record.allowance_seconds is None else record.allowance_seconds
+
+
+def expiry(design: Design, record: Record) -> float | None:
+    """When an active session is abandoned if nothing more is answered, unless it ends first."""
+    if design.time_limit or record.due_at is None:
+        return None
+    item_clock_runs = design.item_time_limit and not record.is_paused
+    at = record.due_at + (design.abandoned_after if item_clock_runs else 0)
+    return at if record.ends_at is None or at < record.ends_at else None
+
+
 def deadline(design: Design, record: Record, issued_at: float | None) -> float | None:
     """When the pending item must be answered. Its own clock runs once it has been shown."""
     if design.item_time_limit is None or issued_at is None:
         return record.ends_at
     allowed = design.item_time_limit * (1 + record.extra_time_percent / 100)
-    own = issued_at + allowed + record.item_outage_seconds
+    own = issued_at + allowance(design, record) + allowed + record.item_outage_seconds
     return own if record.ends_at is None else min(own, record.ends_at)
 
 

@@ -11,9 +11,7 @@ from server.operations.store import Store
 def session_image(store: Store, record: Record, digest: str) -> Image:
     """Another item's picture is refused just as one that does not exist."""
     bank = store.edition(record.test_version_id).bank
-    # After a timeout the next item is chosen, but its clock starts only once it is shown.
-    waiting = record.position is not None and record.issued_at is None
-    for item in reversed(record.given[:-1] if waiting else record.given):
+    for item in reversed(record.given[:-1] if record.is_paused else record.given):
         cells = {column: texts[bank.index[item]] for column, texts in bank.columns.items()}
         if any(bank.images[name].digest == digest for name in image_names(cells)):
             return load_image(store.database, digest)

@@ -4,12 +4,14 @@ Each change is dated when it fell due and is an ordinary move, so it comes out t
 process makes it, and however late.
 """
 
+from collections.abc import Callable
+
 from sqlalchemy import text
 
 from server.operations.answering.moves import Advance, Amend, Move
 from server.operations.answering.recorder import prepare
 from server.operations.answering.records import RECORDS, Record, State, find_session
-from server.operations.delivery.clocks import deadline, due
+from server.operations.delivery.clocks import MAX_ALLOWANCE_SECONDS, deadline
 from server.operations.delivery.corrections import apply_corrections, correct_sessions
 from server.operations.delivery.outages import is_heartbeat_late, send_heartbeat
 from server.operations.delivery.results import concluded
@@ -33,17 +35,53 @@ def settled(store: Store, record: Record, now: float) -> Record:
     return apply_corrections(store, record)
 
 
-def shown(store: Store, record: Record) -> Record:
-    """The session as it is handed out now, which starts the clock of an item not yet shown."""
-    while True:
-        record = settled(store, record, store.clock())
-        if record.position is None or record.issued_at is not None:
+def shown(store: Store, record: Record, position: int | None = None) -> Record:
+    """The session as it is handed out now. A paused one goes on, unless it is past `position`."""
+
+    def issue(record: Record, now: float) -> Record:
+        if not record.is_paused or position not in (None, record.position):
             return record
-        edition, now = store.edition(record.test_version_id), store.clock()
-        after = record._replace(issued_at=now, item_outage_seconds=0)
-        after = after._replace(due_at=due(edition.design, after, now, now))
-        kept = store.recorder.keep(edition, Amend(record, after))
-        record = kept or find_session(store.database, record.id)
+        return record._replace(issued_at=now, item_outage_seconds=0)
+
+    return _change_clock(store, record, issue)
+
+
+def open_on_page(store: Store, record: Record) -> Record:
+    """The session once our page has it, from when on each item's clock waits to be drawn."""
+
+    def mark(record: Record, now: float) -> Record:
+        return record._replace(on_page=True)
+
+    return _change_clock(store, record, mark)
+
+
+def report_drawn(store: Store, record: Record, position: int) -> Record:
+    """Start the clock of the item at `position`, unless that has happened already."""
+
+    def start(record: Record, now: float) -> Record:
+        reported = record.allowance_seconds is not None
+        if reported or record.issued_at is None or position != record.position:
+            return record
+        waited = max(0, now - record.issued_at - record.item_outage_seconds)
+        return record._replace(on_page=True, allowance_seconds=min(waited, MAX_ALLOWANCE_SECONDS))
+
+    return _change_clock(store, record, start)
+
+
+def _change_clock(
+    store: Store, record: Record, change: Callable[[Record, float], Record]
+) -> Record:
+    """Settle a session and, if it is active, store a change to the clock of its pending item."""
+    while True:
+        record = settled(store, record, now := store.clock())
+        if record.state != State.ACTIVE or (after := change(record, now)) == record:
+            return record
+        edition = store.edition(record.test_version_id)
+        if edition.design.item_time_limit and not after.is_paused:
+            after = after._replace(due_at=deadline(edition.design, after, after.issued_at))
+        if kept := store.recorder.keep(edition, Amend(record, after)):
+            return kept
+        record = find_session(store.database, record.id)
 
 
 def stopped(edition: Edition, record: Record, state: State, reason: str, at: float) -> Record:
