@@ -16,6 +16,7 @@ from server.operations.publishing.tests import find_test
 routes = Routes("exports", "Results and responses as CSV")
 
 LINES_PER_CHUNK = 1_000
+XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 CSV = {200: {"description": "UTF-8 CSV.", "content": {"text/csv": {"schema": {"type": "string"}}}}}
 ZIP = {200: {"description": "A zip.", "content": {"application/zip": BINARY}}}
 

@@ -1,5 +1,6 @@
 """Tables out: whole or not at all, and with text that stays text."""
 
+import io
 import re
 import shutil
 import uuid
@@ -17,6 +18,9 @@ from itembank.formats.tables.cells import cell_text, escape
 
 Rows = Iterable[Iterable[object]]
 
+# Without it, Excel reads CSV in the machine's own code page.
+BYTE_ORDER_MARK = "\ufeff"
+
 # Any separator is quoted, since a spreadsheet splits on the one that its locale prefers.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
@@ -30,6 +34,15 @@ def csv_lines(headers: Sequence[str], rows: Rows, separator: str = ",") -> Itera
 def _csv_cell(value: object) -> str:
     text = escape(cell_text(value))
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def spreadsheet_bytes(extension: str, headers: Sequence[str], rows: Rows) -> bytes:
+    """A file for a person to open: "xlsx", or "csv" that begins with a byte order mark."""
+    if extension == "csv":
+        return "".join(chain(BYTE_ORDER_MARK, csv_lines(headers, rows))).encode()
+    file = io.BytesIO()
+    write_workbook(file, {"Sheet1": chain([headers], rows)}, "The table")
+    return file.getvalue()
 
 
 def write_table(path: str | Path, headers: Sequence[str], rows: Rows) -> None:
@@ -80,7 +93,7 @@ def write_workbook(file: BinaryIO, sheets: Mapping[str, Rows], name: str) -> Non
     """Write a sheet for each table, whose first row is its header. Errors speak of `name`."""
     from xlsxwriter import Workbook
 
-    with Workbook(file) as book:
+    with Workbook(file, {"constant_memory": True}) as book:
         as_text = book.add_format({"num_format": "@"})
         for title, rows in sheets.items():
             _fill(book.add_worksheet(title), rows, as_text, name)
