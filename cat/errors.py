@@ -2,18 +2,23 @@
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 MOST_SHOWN = 20
 
 
 @dataclass(frozen=True)
 class Problem:
-    """One thing wrong with an input: what it is, what to do about it, and where it is."""
+    """One thing wrong with an input: what it is, what to do about it, and where it is.
+
+    `code` is the kind of fault, from `cat.problem_codes`. `itembank.interfaces` words a remedy
+    that names an option.
+    """
 
     message: str
     remedy: str = ""
     place: str = ""
+    code: str = field(default="other", kw_only=True)
 
     def __str__(self) -> str:
         text = f"{self.message} {self.remedy}".strip()
@@ -21,7 +26,10 @@ class Problem:
 
 
 class InputError(ValueError):
-    """Bad input, with every problem found. `source` names the file or object that holds them."""
+    """Bad input, with every problem found. `source` names the file or object that holds them.
+
+    Each of `problems` has a `message`, a `remedy`, a `place` and a stable `code`.
+    """
 
     def __init__(self, problems: Problem | Iterable[Problem], source: str = "") -> None:
         self.problems = (problems,) if isinstance(problems, Problem) else tuple(problems)

@@ -1,4 +1,4 @@
-"""Write three reference pages from the code: `python -m docs.generate`.
+"""Write four reference pages from the code: `python -m docs.generate`.
 
 A test fails while they are stale.
 """
@@ -13,6 +13,7 @@ import click
 import raschcat
 from cat.design import KEYS
 from cat.keys.kinds import Key
+from cat.problem_codes import PROBLEM_CODES
 from raschcat.cli import main
 from simulations.study.reading import STUDY_KEYS
 from simulations.world.banks import BANK_KEYS
@@ -36,6 +37,7 @@ def pages() -> dict[Path, str]:
         FOLDER / "keys.md": page("Keys", keys()),
         FOLDER / "commands.md": page("Commands", commands()),
         FOLDER / "python.md": page("Python names", python_names()),
+        FOLDER / "problems.md": page("Problems", problems()),
     }
 
 
@@ -106,6 +108,24 @@ def signature(thing: object) -> inspect.Signature:
     whole = inspect.signature(thing)
     bare = [each.replace(annotation=each.empty) for each in whole.parameters.values()]
     return whole.replace(parameters=bare, return_annotation=whole.empty)
+
+
+def problems() -> Iterator[str]:
+    yield (
+        "Bad input is refused with a list of problems: `InputError.problems` in Python, and\n"
+        "`problems` in [the API's errors](http.md#errors). Each has a `message`, a `remedy`, a\n"
+        "`place` and a `code`. Branch on the code, since the wording may change. A later release\n"
+        "may add codes."
+    )
+    yield (
+        "A remedy names an option as you would give it: `--drop` at the command line, `drop=` in\n"
+        "Python, `drop` in the API, and its field in the console. So do findings, notes and\n"
+        "reports. A job's are worded for the API or the console, whichever submitted it."
+    )
+    for title, codes in PROBLEM_CODES.items():
+        rows = (f"| `{code}` | {meaning} |" for code, meaning in codes.items())
+        yield f"## {title}"
+        yield "\n".join(["| Code | Meaning |", "|---|---|", *rows])
 
 
 if __name__ == "__main__":

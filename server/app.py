@@ -1,11 +1,14 @@
 """The Flask application, which `server.front` puts on the network."""
 
+from collections.abc import Iterable
 from importlib.metadata import version
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask, redirect, url_for
 from flask.json.provider import DefaultJSONProvider
 from flask_smorest import Api
 
+from itembank.interfaces import Interface, using_interface
 from server.api import (
     delivery,
     exports,
@@ -23,10 +26,17 @@ from server.api.routing import ItemConverter, PositionConverter
 from server.api.schemas import ErrorSchema
 from server.operations.store import Store
 from server.pages import assets, examinee
-from server.pages.console import site
+from server.pages.console import cookies, site
 from server.running.services import Services
 from server.settings import Settings
 from server.store.database import Database
+
+
+class _App(Flask):
+    def wsgi_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        in_console = environ["PATH_INFO"].startswith(cookies.PREFIX)
+        with using_interface(Interface.CONSOLE if in_console else Interface.API):
+            return super().wsgi_app(environ, start_response)
 
 
 class _Api(Api):  # type: ignore[misc]
@@ -45,7 +55,7 @@ def create_app(database: Database, settings: Settings, services: Services | None
 
 def routed_app() -> Flask:
     """The routes and their OpenAPI document, which are the same for every server."""
-    app = Flask("server", static_folder=None)
+    app = _App("server", static_folder=None)
     app.json = _InOrder(app)
     app.url_map.strict_slashes = False
     app.url_map.merge_slashes = False

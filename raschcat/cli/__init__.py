@@ -10,6 +10,7 @@ import click
 
 from cat.errors import InputError
 from itembank.formats.notes import notes_to
+from itembank.interfaces import Interface, using_interface
 from raschcat.cli.output import say
 from raschcat.cli.signals import Terminated, unwinding_on_signals
 
@@ -58,7 +59,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with unwinding_on_signals(), notes_to(say):
+            with unwinding_on_signals(), notes_to(say), using_interface(Interface.COMMAND):
                 return super().invoke(ctx)
         except InputError as error:
             raise BadInput(str(error)) from None

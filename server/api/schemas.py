@@ -1,5 +1,6 @@
 """The shapes of requests and replies, which both check bodies and make the OpenAPI document."""
 
+from itertools import chain
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, post_load, validate
@@ -7,6 +8,7 @@ from marshmallow import Schema, ValidationError, fields, post_load, validate
 from cat.chance import MOST_SEED
 from cat.design import KEYS, LARGEST_ABILITY, Design
 from cat.errors import InputError, Problem
+from cat.problem_codes import PROBLEM_CODES
 from itembank.formats.banks.bank_columns import OPTIONS
 from itembank.questions.question import KINDS
 from itembank.questions.reading import LONGEST_ANSWER
@@ -199,6 +201,7 @@ class ProblemSchema(Schema):
     message = fields.String(required=True)
     remedy = fields.String(required=True)
     place = fields.String(**_about("A field, or a file's line and column."))
+    code = fields.String(**_about(f"One of {', '.join(chain(*PROBLEM_CODES.values()))}."))
 
 
 class ErrorSchema(Schema):

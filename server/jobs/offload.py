@@ -29,6 +29,7 @@ from sqlalchemy import URL
 from sqlalchemy.exc import SQLAlchemyError
 
 from cat.errors import InputError, Problem
+from itembank.interfaces import Interface, current_interface, using_interface
 from server.errors import Code, Refusal
 from server.jobs import resources
 from server.limits import MAX_WORK_SECONDS
@@ -57,6 +58,7 @@ class _Call(NamedTuple):
     function: Callable[..., Any]
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
+    interface: Interface
 
 
 class _WriteFailed(Exception):
@@ -89,8 +91,9 @@ def offload(
 ) -> T:
     """Call `function(database, ...)` in a worker process, and return or raise what it does."""
     size = sum(len(argument) for argument in args if isinstance(argument, bytes | str))
+    call = _Call(database.location, function, args, kwargs, current_interface())
     with _pool.worker(size) as worker:
-        result: T = worker.call(database, _Call(database.location, function, args, kwargs)).unwrap()
+        result: T = worker.call(database, call).unwrap()
         return result
 
 
@@ -272,9 +275,9 @@ def _receive(requests: IO[bytes], inbox: SimpleQueue[Any]) -> None:
 
 
 def _run(call: _Call, write: Any) -> _Outcome:
-    location, function, args, kwargs = call
+    location, function, args, kwargs, interface = call
     try:
-        with closing(Database(location)) as database:
+        with closing(Database(location)) as database, using_interface(interface):
             database.write = write
             return _Outcome(function(database, *args, **kwargs))
     except InputError as error:
