@@ -13,6 +13,7 @@ from itembank.formats.notes import notes_to
 from itembank.interfaces import Interface, using_interface
 from raschcat.cli.output import say
 from raschcat.cli.signals import Terminated, unwinding_on_signals
+from raschcat.cli.switches import with_switch_values
 
 # By who uses them, in the order of the work.
 GROUPS = {
@@ -48,6 +49,12 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return _command(cmd_name) if cmd_name in COMMANDS else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        return name, command, with_switch_values(command, rest) if command else rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))

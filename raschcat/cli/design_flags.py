@@ -8,6 +8,7 @@ import click
 from cat.design import KEYS, Design
 from cat.errors import InputError, Problem
 from cat.keys.delivery import DELIVERY_KEYS
+from raschcat.cli.switches import Switch
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -23,7 +24,9 @@ def design_flags(command: Command, hide: Container[str] = DELIVERY_KEYS) -> Comm
             shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
             about += "" if default is None else f"  [default: {str(shown).lower()}]"
             flag, hidden = f"--{name.replace('_', '-')}", name in hide
-            command = click.option(flag, metavar=form, help=about, hidden=hidden)(command)
+            kind = Switch if key.metadata.get("type") == "boolean" else click.Option
+            form = "[true|false]" if kind is Switch else form
+            command = click.option(flag, cls=kind, metavar=form, help=about, hidden=hidden)(command)
     return click.option(
         "--design", "design_file", metavar="TOML", help="A design file. Flags override its keys."
     )(command)

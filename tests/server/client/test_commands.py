@@ -127,3 +127,14 @@ def test_a_key_works_from_its_creation_until_its_revocation(live, data):
 def test_keys_makes_no_store_in_a_mistyped_folder(tmp_path):
     assert "no server's database" in run("keys", "list", "--data", tmp_path / "typo", status=2)
     assert not (tmp_path / "typo").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "shuffled"),
+    [(["--shuffle-options"], True), (["--shuffle-options", "False"], False), ([], False)],
+)
+def test_a_switch_stands_alone_even_before_a_file(live, data, tmp_path, words, shuffled):
+    (bank := tmp_path / "bank.csv").write_text(QUIZ)
+    run("publish", *words, bank, "--length", 5, "--name", "switched", *data)
+    test = Client(live.url, live.key).call("GET", "/tests/switched")
+    assert test["design"]["shuffle_options"] == shuffled
