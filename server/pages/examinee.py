@@ -1,20 +1,31 @@
 """The page at a session's `url`, and the one where anyone starts a practice test.
 
-What the page says is worded here. Its script shows it, and takes the test through the API.
+What the page says is worded here. Its script shows it, and sends answers through the API. The
+routes that only this page calls are no part of the API.
 """
 
+from hashlib import sha256
 from typing import Any
 
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
+from marshmallow import Schema, fields
 
-from server.api.access import Access, authorise
-from server.errors import Refusal
+from server.api.access import Access, Caller, authorise
+from server.api.bodies import read_json
+from server.api.throttle import limit_practice_starts
+from server.errors import Code, Refusal
 from server.operations.access.keys import Role
 from server.operations.answering.records import Record, State
 from server.operations.answering.views import session_view
-from server.operations.delivery.admission import OPEN, practice_version
-from server.operations.delivery.timekeeping import settled
+from server.operations.delivery.admission import (
+    OPEN,
+    practice_version,
+    start_invitation,
+    start_practice,
+)
+from server.operations.delivery.clocks import expiry, item_seconds
+from server.operations.delivery.timekeeping import open_on_page, report_drawn, settled, shown
 from server.operations.publishing.tests import find_test
 from server.pages.briefing import Briefing
 from server.pages.outcome import score_of
@@ -22,6 +33,15 @@ from server.pages.policy import add_policy
 
 blueprint = Blueprint("examinee", __name__, template_folder="templates")
 blueprint.after_request(add_policy)
+
+_ACCESS = Access(Role.DELIVERY, token=True)
+
+
+class StartSchema(Schema):
+    """The digest of the instructions that were read, and the question that the button offered."""
+
+    terms = fields.String(required=True)
+    position = fields.Integer(load_default=1)
 
 
 @blueprint.get("/take/<session_id>")
@@ -32,33 +52,29 @@ def take(session_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/take/<session_id>/screen")
 def screen(session_id: str) -> ResponseReturnValue:
-    """All that the page shows but the question. Reading it starts no clock."""
-    caller = authorise(Access(Role.DELIVERY, token=True), session_id)
-    store = caller.store
-    record = settled(store, caller.open(session_id), store.clock())
-    invited = record.state == State.INVITED
-    edition = store.edition(find_test(store, record.test).id if invited else record.test_version_id)
-    briefing = Briefing(edition, store.clock(), record.extra_time_percent)
-    session = session_view(store, record, trusted=False)
-    stage = _stage(record, briefing)
-    shown: dict[str, Any] = {"briefing": briefing, "session": session, "stage": stage}
-    if stage == "ended":
-        html = render_template("take/ending.html", score=score_of(edition, session), **shown)
-    else:
-        html = render_template("take/waiting.html", **shown)
-    return {
-        "stage": stage,
-        "html": html,
-        "instructions_html": render_template("take/instructions.html", **shown),
-        "title": briefing.title,
-        "language": edition.design.language,
-        "examinee": None if edition.design.practice else record.examinee,
-        "fewest": briefing.fewest,
-        "most": briefing.most,
-        "changes_at": briefing.changes_at if invited else None,
-        **{name: session[name] for name in ("test", "position", "deadline", "ends_at")},
-        "now": store.clock(),
-    }
+    """All that the page shows. Reading it starts no clock."""
+    caller = authorise(_ACCESS, session_id)
+    return _screen(caller, settled(caller.store, caller.open(session_id), caller.store.clock()))
+
+
+@blueprint.post("/take/<session_id>/start")
+def start(session_id: str) -> ResponseReturnValue:
+    """Hand out the first question, or the one after a timeout. A late repeat starts no other."""
+    caller = authorise(_ACCESS, session_id)
+    store, record, asked = caller.store, caller.open(session_id), read_json(StartSchema())
+    if record.state == State.INVITED:
+        version_id = find_test(store, record.test).id
+        briefing = Briefing(store.edition(version_id), store.clock(), record.extra_time_percent)
+        _check_terms(briefing, asked["terms"])
+        record = start_invitation(store, record, version_id, on_page=True)
+    return _screen(caller, shown(store, record, asked["position"]))
+
+
+@blueprint.put("/take/<session_id>/drawn/<position:position>")
+def drawn(session_id: str, position: int) -> ResponseReturnValue:
+    """The page reports that a question can be read, which starts its clock."""
+    caller = authorise(_ACCESS, session_id)
+    return _screen(caller, report_drawn(caller.store, caller.open(session_id), position))
 
 
 @blueprint.get("/practice/<name>")
@@ -67,8 +83,59 @@ def practice(name: str) -> ResponseReturnValue:
     try:
         briefing = Briefing(store.edition(practice_version(store, name)), store.clock())
     except Refusal:
-        return render_template("take/no_practice.html"), 404
-    return render_template("take/practice.html", briefing=briefing, stage=briefing.door)
+        return not_found()
+    terms = _terms(briefing)
+    return render_template(
+        "take/practice.html", briefing=briefing, stage=briefing.door, terms=terms
+    )
+
+
+@blueprint.post("/practice/<name>")
+def start_practising(name: str) -> ResponseReturnValue:
+    store = authorise(None, None).store
+    version_id = practice_version(store, name)
+    briefing = Briefing(store.edition(version_id), store.clock())
+    _check_terms(briefing, read_json(StartSchema())["terms"])
+    record, token, _ = start_practice(store, version_id, limit_practice_starts, on_page=True)
+    return {"id": record.id, "token": token}, 201
+
+
+@blueprint.get("/take")
+@blueprint.get("/practice")
+def not_found() -> ResponseReturnValue:
+    return render_template("take/not_found.html"), 404
+
+
+def _screen(caller: Caller, record: Record) -> dict[str, Any]:
+    store, invited = caller.store, record.state == State.INVITED
+    edition = store.edition(find_test(store, record.test).id if invited else record.test_version_id)
+    design, briefing = edition.design, Briefing(edition, store.clock(), record.extra_time_percent)
+    if record.state == State.ACTIVE and briefing.has_questions and not caller.trusted:
+        record = open_on_page(store, record)
+    session, stage = session_view(store, record, trusted=False), _stage(record, briefing)
+    values: dict[str, Any] = {"briefing": briefing, "session": session, "stage": stage}
+    if stage == "ended":
+        score = score_of(edition, record, session)
+        html = render_template("take/ending.html", score=score, **values)
+    else:
+        html = render_template("take/waiting.html", **values)
+    return {
+        "stage": stage,
+        "session": session,
+        "html": html,
+        "instructions_html": render_template("take/instructions.html", briefing=briefing),
+        "terms": _terms(briefing),
+        "title": briefing.title,
+        "language": design.language,
+        "examinee": None if design.practice else record.examinee,
+        "fewest": briefing.fewest,
+        "most": briefing.most,
+        "item_seconds": item_seconds(design, record),
+        "changes_at": briefing.changes_at if invited else None,
+        # Only the clock for the closing time could promise more than the session has.
+        "expires_at": expiry(design, record) if design.closes_at else None,
+        "now": store.clock(),
+    }
 
 
 def _stage(record: Record, briefing: Briefing) -> str:
@@ -78,4 +145,14 @@ def _stage(record: Record, briefing: Briefing) -> str:
         return "elsewhere"
     if record.state == State.INVITED:
         return briefing.door
-    return "paused" if record.issued_at is None else "running"
+    return "paused" if record.is_paused else "running"
+
+
+def _terms(briefing: Briefing) -> str:
+    return sha256(render_template("take/instructions.html", briefing=briefing).encode()).hexdigest()
+
+
+def _check_terms(briefing: Briefing, read: str) -> None:
+    """Nobody starts under limits that they have not been shown."""
+    if read != _terms(briefing):
+        raise Refusal(Code.version_mismatch, "The instructions have changed. Read them again.")

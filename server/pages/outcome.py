@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from server.operations.delivery.results import scaled
+from server.operations.answering.records import Record
+from server.operations.delivery.results import counted, scaled
 from server.operations.publishing.editions import Edition
 
 _MOST_DECIMALS = 6
@@ -24,9 +25,11 @@ class Score(NamedTuple):
     cuts: list[Mark]
     percent_easier: int | None
     """The share of the bank below the score, where every question is right or wrong."""
+    marks: str | None
+    """Either "all" or "none", if that is why the score is extreme."""
 
 
-def score_of(edition: Edition, session: Mapping[str, Any]) -> Score | None:
+def score_of(edition: Edition, record: Record, session: Mapping[str, Any]) -> Score | None:
     """From a session as its examinee may see it, so it tells no more than `show_result` allows."""
     if session["ability"] is None:
         return None
@@ -49,7 +52,15 @@ def score_of(edition: Edition, session: Mapping[str, Any]) -> Score | None:
 
     right_or_wrong = bank.max_score[bank.usable].max() == 1
     easier = round(100 * float((levels < session["ability"]).mean())) if right_or_wrong else None
-    return Score(mark(value), mark(low), mark(high), [mark(cut) for cut in cuts], easier)
+    marks = _marks(edition, record) if session["extreme"] else None
+    return Score(mark(value), mark(low), mark(high), [mark(cut) for cut in cuts], easier, marks)
+
+
+def _marks(edition: Edition, record: Record) -> str | None:
+    last = record.rescorings[-1] if record.rescorings else {}
+    stand = last.get("scores", record.scores)
+    scores = [stand[index] for index in counted(edition, record, last.get("without", ()))]
+    return "all" if all(scores) else None if any(scores) else "none"
 
 
 def decimals_for(score: float, cuts: Sequence[float], unit: float) -> int:

@@ -37,6 +37,12 @@ def latest_end(design: Design, extra_time_percent: float) -> float:
     return seconds_at(design.closes_at) + (design.time_limit or 0) * extra_time_percent / 100
 
 
+def item_seconds(design: Design, record: Record) -> float | None:
+    """The time limit of each item, with this examinee's extra time."""
+    limit = design.item_time_limit
+    return None if limit is None else limit * (1 + record.extra_time_percent / 100)
+
+
 def allowance(design: Design, record: Record) -> float:
     """The seconds from the pending item's issue to the start of its clock."""
     if not record.on_page or design.item_time_limit is None:
@@ -55,9 +61,8 @@ def expiry(design: Design, record: Record) -> float | None:
 
 def deadline(design: Design, record: Record, issued_at: float | None) -> float | None:
     """When the pending item must be answered. Its own clock runs once it has been shown."""
-    if design.item_time_limit is None or issued_at is None:
+    if issued_at is None or (allowed := item_seconds(design, record)) is None:
         return record.ends_at
-    allowed = design.item_time_limit * (1 + record.extra_time_percent / 100)
     own = issued_at + allowance(design, record) + allowed + record.item_outage_seconds
     return own if record.ends_at is None else min(own, record.ends_at)
 

@@ -60,7 +60,8 @@ def report_drawn(store: Store, record: Record, position: int) -> Record:
 
     def start(record: Record, now: float) -> Record:
         reported = record.allowance_seconds is not None
-        if reported or record.issued_at is None or position != record.position:
+        timed = store.design(record.test_version_id).design.item_time_limit
+        if reported or not timed or record.issued_at is None or position != record.position:
             return record
         waited = max(0, now - record.issued_at - record.item_outage_seconds)
         return record._replace(on_page=True, allowance_seconds=min(waited, MAX_ALLOWANCE_SECONDS))

@@ -73,7 +73,12 @@ ALLOWED = {
     "GET /docs/<path>": ANYONE,
     "GET /take/<session_id>": ANYONE,
     "GET /take/<session_id>/screen": SESSION,
+    "POST /take/<session_id>/start": SESSION,
+    "PUT /take/<session_id>/drawn/<position>": SESSION,
     "GET /practice/<name>": ANYONE,
+    "POST /practice/<name>": ANYONE,
+    "GET /take": ANYONE,
+    "GET /practice": ANYONE,
     "GET /static/<filename>": ANYONE,
 }
 # Bodies that would be carried out, so that only the guard stands in their way.

@@ -1,11 +1,17 @@
 """Real Chromium, one for each test process."""
 
+import logging
 import os
 import shutil
+import threading
 
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import sync_playwright
+from werkzeug.serving import make_server
+
+from tests.server.pages.site import Site
+from tests.server.support import serving_in_process
 
 RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
 
@@ -31,6 +37,16 @@ def page(browser):
     yield context.new_page()
     context.close()
     assert not faults
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    with serving_in_process(tmp_path_factory.mktemp("site")) as api:
+        server = make_server("127.0.0.1", 0, api.app, threaded=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield Site(api, f"http://127.0.0.1:{server.port}")
+        server.shutdown()
 
 
 @pytest.fixture

@@ -1,73 +1,22 @@
 """The examinee's page in Chromium. The application's clock is in the tests' hands."""
 
-import logging
-import threading
-import time
+import re
 from contextlib import ExitStack
 from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
-from werkzeug.serving import make_server
 
 from server.client.api import Client
 from server.client.local import running_server
 from server.operations.delivery.outages import give_back
 from server.times import rfc3339
 from tests.server.pages.taking import SCRIPT, at, choose, every_kind, press, words
-from tests.server.support import QUIZ, bank_text, exported, rows, serving_in_process
+from tests.server.support import QUIZ, bank_text, exported
 
 PHONE = {"width": 320, "height": 640}
 GRADED = {"length": 2, "cut": 0, "classifier": "ci", "scale_origin": 500, "scale_unit": 100}
-
-
-class Site:
-    """The application on loopback, with its clock a week ahead of the browser's."""
-
-    def __init__(self, api, url):
-        self.api, self.url, self.lead, self.tests = api, url, 7 * 86_400, 0
-        api.app.extensions["raschcat"][0].clock = self.now
-
-    def now(self):
-        return time.time() + self.lead
-
-    def publish(self, bank="quiz", **design):
-        self.tests += 1
-        self.test = f"test-{self.tests}"
-        reply = self.api("PUT", f"tests/{self.test}", {"bank": bank, "design": design})
-        assert reply.status_code == 201, reply.json
-
-    def invite(self, roster="examinee\nada", query=""):
-        path = f"tests/{self.test}/invitations{query}"
-        (sent,) = self.api("POST", path, data=roster, content_type="text/csv").json["invitations"]
-        self.session = f"sessions/{sent['session']}"
-        return f"{self.url}/take/{sent['session']}#{sent['token']}"
-
-    def begin(self, page, **design):
-        self.publish(**design)
-        page.goto(self.invite())
-        at(page, "Before you start")
-        press(page, "Tab", "Enter")
-        at(page, "Question 1")
-
-    def responses(self):
-        export = self.api("GET", f"tests/{self.test}/responses.csv").data
-        return [row["response"] for row in rows(export)]
-
-    def pass_time(self, page, seconds):
-        self.lead += seconds
-        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    with serving_in_process(tmp_path_factory.mktemp("site")) as api:
-        server = make_server("127.0.0.1", 0, api.app, threaded=True)
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield Site(api, f"http://127.0.0.1:{server.port}")
-        server.shutdown()
 
 
 def test_every_kind_by_keyboard_on_a_phone_through_a_reload_and_a_restart(
@@ -203,7 +152,7 @@ def test_the_servers_clock_opens_a_test_and_times_it_out(site, page, axe_violati
         page.locator("#question-clock strong"),
     )
     assert "9:40" < test_clock.inner_text() <= "9:59"
-    assert "1:20" < own_clock.inner_text() <= "1:39"
+    expect(own_clock).to_have_text(re.compile(r"1:[23]\d"))
 
     minutes, seconds = map(int, own_clock.inner_text().split(":"))
     site.pass_time(page, 60 * minutes + seconds - 0.5)
@@ -313,9 +262,11 @@ def test_nothing_on_the_screen_differs_between_right_and_wrong_answers(site):
         for position in (1, 2, 3):
             site.api.answer(session, position, response=response)
         screen = site.api("GET", f"/take/{session['id']}/screen", key=session["token"]).json
+        # The question itself follows the answers, as it must.
+        screen["session"] |= dict.fromkeys(["id", "examinee", "started_at", "item"])
         screens.append(screen | {"examinee": None, "now": None})
     assert screens[0] == screens[1]
-    assert screens[0]["position"] == 4
+    assert screens[0]["session"]["position"] == 4
 
 
 def test_a_lost_connection_is_told_in_sight_of_a_long_questions_button(site, page):
@@ -335,9 +286,9 @@ def test_a_lost_connection_is_told_in_sight_of_a_long_questions_button(site, pag
 
 def test_someone_who_is_thinking_learns_of_an_outage_and_of_the_time_given_back(page, site):
     page.clock.install()
-    site.begin(page, length=2, item_time_limit=600)
+    site.begin(page, length=2, time_limit=600)
     page.route("**/readyz", lambda route: route.abort())
     store, now = site.api.app.extensions["raschcat"][0], site.now()
     site.api.database.write(partial(give_back, store, began_at=now, ended_at=now + 3_600))
     page.clock.run_for(10_000)
-    expect(page.locator("#question-clock strong")).to_contain_text("1:09:")
+    expect(page.locator("#test-clock strong")).to_contain_text("1:09:")

@@ -7,8 +7,8 @@ const WARNINGS = [[10, "10 seconds"], [60, "1 minute"], [300, "5 minutes"]];
 const SHORT = 60;
 
 const faces = [
-  { box: document.getElementById("test-clock"), of: "the test" },
-  { box: document.getElementById("question-clock"), of: "this question" },
+  { box: document.getElementById("test-clock"), of: "the test", full: Infinity },
+  { box: document.getElementById("question-clock"), of: "this question", full: Infinity },
 ];
 let lead = 0;
 let alarm = null;
@@ -20,12 +20,18 @@ export function setTime(serverNow) {
   lead = serverNow - performance.now() / 1000;
 }
 
-/** Counts down to a session's limits, and rings once when the first of them has passed. */
-export function countDown({ ends_at, deadline, changes_at }, ring) {
-  const ends = [seconds(ends_at), deadline === ends_at ? null : seconds(deadline)];
+/**
+ * Counts down to a session's limits, and rings once when the first of them has passed.
+ * Until a question's clock has started, it stands at the time that each question has.
+ */
+export function countDown({ ends_at, deadline }, { item_seconds, expires_at, changes_at }, ring) {
+  const ends = [expires_at ?? seconds(ends_at), deadline === ends_at ? null : seconds(deadline)];
+  faces[0].box.firstChild.textContent = expires_at ? "Expires in" : "Time left";
+  faces[1].full = item_seconds ?? Infinity;
   faces.forEach((face, index) => {
     if (face.end !== ends[index]) Object.assign(face, { end: ends[index], left: null });
   });
+  document.body.classList.toggle("timed", ends.some(Boolean));
   alarm = { at: Math.min(...[...ends, changes_at].filter(Boolean)), ring };
   faces.forEach(draw);
 }
@@ -33,7 +39,7 @@ export function countDown({ ends_at, deadline, changes_at }, ring) {
 function draw(face) {
   face.box.hidden = !face.end;
   if (!face.end) return;
-  const left = Math.max(0, Math.floor(face.end - now()));
+  const left = Math.max(0, Math.floor(Math.min(face.end - now(), face.full)));
   if (left === face.left) return;
   const warning = WARNINGS.find(([mark]) => left <= mark && mark < face.left);
   if (warning) say(document.getElementById("time-warning"), `${warning[1]} left for ${face.of}.`);

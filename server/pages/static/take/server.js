@@ -17,10 +17,17 @@ export class Refusal extends Error {
 /** One try. Any error but a Refusal means that the server may not have heard. */
 export async function request(url, { read = "json", ...options }) {
   const patience = read === "blob" ? 8 * PATIENCE_MS : PATIENCE_MS;
-  const reply = await fetch(url, { ...options, signal: AbortSignal.timeout(patience) });
-  if (reply.ok) return reply[read]();
-  if (reply.status >= 500 || reply.status === 408) throw new Error(reply.statusText);
-  throw new Refusal(await reply.json());
+  // Safari 15 lacks AbortSignal.timeout.
+  const abort = new AbortController();
+  const timer = setTimeout(() => abort.abort(), patience);
+  try {
+    const reply = await fetch(url, { ...options, signal: abort.signal });
+    if (reply.ok) return await reply[read]();
+    if (reply.status >= 500 || reply.status === 408) throw new Error(reply.statusText);
+    throw new Refusal(await reply.json());
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /** Makes the function that calls with a token, and reports whether the server is in reach. */

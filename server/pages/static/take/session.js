@@ -5,7 +5,7 @@ import { copyOf, parsed, reachWideParts, releaseImages } from "./markup.js";
 import { memory } from "./memory.js";
 import { buildQuestion } from "./question.js";
 import { Refusal, caller, request } from "./server.js";
-import { say, whyNoStart } from "./words.js";
+import { say, supported, whyNoStart } from "./words.js";
 
 const DOUBLE_PRESS_MS = 700;
 const PROBE_MS = 10_000;
@@ -26,45 +26,60 @@ const call = caller(token, (reached) => say(byId("connection"), reached ? "" : O
 /** {position, response, sent}: the answer in hand. It exists once the instructions are behind. */
 const draft = memory(`session ${screen.dataset.id}`);
 
-let test, question, showing, shownAt, pressedHere;
+let test, question, showing, shownAt, pressedHere, started;
 let work = Promise.resolve();
 
 /** Runs steps one after another, so that no late reply can undo a newer one. */
 function next(step) {
+  if (!supported) return;
   work = work.then(step).catch((error) => {
     if (OF_A_BAD_LINK.includes(error.code)) showBadLink();
-    else reportError(error);
+    else Promise.reject(error); // Reported, while the next step still runs.
   });
 }
 
 const refresh = () => next(catchUp);
 
-async function catchUp() {
-  test = await call(urls.screen);
+const catchUp = async () => present(await call(`${urls.page}/screen`));
+
+/** Shows a screen as the server has just described it. */
+async function present(described) {
+  test = described;
   setTime(test.now);
   byId("title").textContent = test.title;
   byId("title").lang = test.language ?? "en";
   byId("examinee").textContent = test.examinee;
-  if (test.stage === "running" && (question || draft.read() || test.position > 1)) {
-    return advance(await call(urls.session));
-  }
-  if (test.stage === "ended") forgetSession();
-  countDown(test.stage === "ended" ? {} : test, refresh);
+  const { stage, session } = test;
+  if (stage === "running" && (started || draft.read() || session.position > 1)) return ask(session);
+  if (stage === "ended") forgetSession();
+  countDown(stage === "ended" ? {} : session, test, refresh);
   show(test.html, parsed(test.html));
 }
 
-/** Shows a session as the API has just given it. */
-async function advance(session) {
+/** Shows the pending question of a session that the server has just given. */
+async function ask(session) {
   if (!session.item) return catchUp();
+  countDown(session, test, refresh);
   const { position } = session;
-  if (position !== question?.position) {
-    const built = await buildQuestion(session, test, call);
-    show(position, built.form, built);
-    byId("instructions").lastElementChild.replaceChildren(parsed(test.instructions_html));
-    if ((draft.read()?.position ?? 0) < position) draft.write({ position });
-    takeUpDraft();
-  }
-  countDown(session, refresh);
+  if (position === question?.position) return;
+  const built = await buildQuestion(session, test, call);
+  show(position, built.form, built);
+  byId("instructions").lastElementChild.replaceChildren(parsed(test.instructions_html));
+  if ((draft.read()?.position ?? 0) < position) draft.write({ position });
+  takeUpDraft();
+  if (test.item_seconds || test.expires_at) reportDrawn(built);
+}
+
+/** Starts a question's clock, and learns the limits that now hold. No answer waits for this. */
+async function reportDrawn(asked) {
+  await new Promise(requestAnimationFrame); // A hidden tab draws nothing.
+  const url = `${urls.page}/drawn/${asked.position}`;
+  const described = await call(url, { method: "PUT" }).catch(() => null);
+  if (described?.session.position !== asked.position) return refresh();
+  if (asked !== question || asked.locked) return;
+  test = described;
+  setTime(test.now);
+  countDown(test.session, test, refresh);
 }
 
 function show(identity, nodes, itsQuestion = null) {
@@ -82,13 +97,13 @@ function show(identity, nodes, itsQuestion = null) {
 }
 
 function showBadLink() {
-  countDown({}, refresh);
+  countDown({}, {}, refresh);
   show("bad-link", copyOf("bad-link"));
 }
 
 function forgetSession() {
   draft.forget();
-  const unfinished = memory(`practice ${test.test}`);
+  const unfinished = memory(`practice ${test.session.test}`);
   if (unfinished.read()?.endsWith(location.hash)) unfinished.forget();
 }
 
@@ -109,7 +124,7 @@ function send(asked) {
   next(async () => {
     try {
       const body = JSON.stringify({ response });
-      await advance(await call(`${urls.session}/answers/${position}`, { method: "PUT", body }));
+      await ask(await call(`${urls.session}/answers/${position}`, { method: "PUT", body }));
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       if (error.code === "answer_conflict") say(byId("news"), CONFLICT);
@@ -124,32 +139,28 @@ function send(asked) {
   });
 }
 
-const ACTIONS = {
-  async start() {
-    try {
-      await call(`${urls.session}/start`, { method: "POST" });
-      // The session starts on the test's newest version, which may be newer than this page.
-      test = await call(urls.screen);
-      await ACTIONS.resume();
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      await catchUp();
-      if (byId("refusal")) say(byId("refusal"), whyNoStart(error));
-    }
-  },
-  async resume() {
-    say(byId("news"), "");
-    await advance(await call(urls.session));
-  },
-};
+/** Asks for the first question, or for the one after a timeout. */
+async function start(position) {
+  say(byId("news"), "");
+  try {
+    const body = JSON.stringify({ terms: test.terms, position });
+    const described = await call(`${urls.page}/start`, { method: "POST", body });
+    started = true;
+    await present(described);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    await catchUp();
+    if (test.stage === "open") say(byId("news"), whyNoStart(error));
+  }
+}
 
 screen.addEventListener("click", (event) => {
   // A double press that began on the screen before was meant for that one.
   if (event.detail > 1 && !pressedHere) return event.preventDefault();
   pressedHere = true;
-  const action = ACTIONS[event.target.dataset?.action];
+  const position = Number(event.target.dataset?.start);
   const pressedOn = showing;
-  if (action) next(() => showing === pressedOn && action());
+  if (position) next(() => showing === pressedOn && start(position));
 });
 
 screen.addEventListener("input", () => {
@@ -174,7 +185,7 @@ addEventListener("online", refresh);
 // An outage moves the deadlines, and someone who is still thinking would not learn of it.
 setInterval(() => {
   const waiting = byId("connection").textContent;
-  if (question && test.deadline && !waiting) request(urls.ready, {}).catch(refresh);
+  if (question && test.session.deadline && !waiting) request(urls.ready, {}).catch(refresh);
 }, PROBE_MS);
 addEventListener("hashchange", () => location.reload());
 addEventListener("resize", reachWideParts);

@@ -4,8 +4,12 @@ const WHY_NO_START = {
   test_not_open: "This test is not open yet.",
   test_closed: "This test has closed.",
   no_attempts_left: "You have used every attempt at this test.",
+  version_mismatch: "The organiser has just changed this test. Read the instructions again.",
   too_many_requests: "Many tests have just been started from your network. Try again shortly.",
 };
+
+/** Whether support.js has let this browser in. */
+export const supported = !document.documentElement.classList.contains("unsupported");
 
 export function whyNoStart({ code }) {
   if (!code) return "The server cannot be reached. Check your connection, and try again.";

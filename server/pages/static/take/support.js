@@ -1,0 +1,10 @@
+// Tells a browser that is too old before any clock starts. Any browser can read this file.
+
+(function () {
+  var supported =
+    "MathMLElement" in window && // Chrome 109, Firefox 71
+    window.CSS &&
+    CSS.supports("aspect-ratio", "1"); // Safari 15, Firefox 89
+  if (supported) return;
+  document.documentElement.className = "unsupported";
+})();
