@@ -59,7 +59,8 @@ def verdicts(design: Design, runs: int) -> dict[str, int]:
         try:
             _, error, se = errors(study)
         except rc.InputError as refusal:
-            counts["asks" if "--collected" in str(refusal) else "wrong"] += 1
+            asks = refusal.problems[0].code == "unknown_collection"
+            counts["asks" if asks else "wrong"] += 1
         else:
             counts["right" if np.sqrt(np.mean((error / se) ** 2)) < RIGHT else "wrong"] += 1
     return counts

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property, wraps
 from typing import Any, NamedTuple, Self, TypeVar, cast
@@ -69,7 +70,11 @@ class Bank:
         size = len(ids)
         if not 0 < size <= MOST_ITEMS:
             raise InputError(
-                Problem(f"The bank has {size:,} items.", f"Give from 1 to {MOST_ITEMS:,}.")
+                Problem(
+                    f"The bank has {size:,} items.",
+                    f"Give from 1 to {MOST_ITEMS:,}.",
+                    code="limit_exceeded",
+                )
             )
         self.ids = tuple(map(str, ids))
         self.steps = _numbers("steps", steps, (size, -1))
@@ -84,13 +89,17 @@ class Bank:
         self.images: Mapping[str, Image] = dict(images or {})
         self._derived: dict[Callable[[Bank], Any], Any] = {}
         refuse(
-            Problem(f"{name} has {len(cells):,} values for {size:,} items.", "Give one per item.")
+            Problem(
+                f"{name} has {len(cells):,} values for {size:,} items.",
+                "Give one per item.",
+                code="size_mismatch",
+            )
             for name, cells in {"status": self.status, **self.columns}.items()
             if len(cells) != size
         )
         refuse(
-            Problem(message, remedy, places[row] if places else f'item "{self.ids[row]}"')
-            for row, message, remedy in sorted(self._faults())
+            replace(problem, place=places[row] if places else f'item "{self.ids[row]}"')
+            for row, problem in sorted(self._faults(), key=lambda fault: fault[0])
         )
 
     @classmethod
@@ -102,6 +111,7 @@ class Bank:
                 Problem(
                     "The difficulties are not a flat list.",
                     "Give one number per item, or use Bank.from_steps for partial credit.",
+                    code="wrong_type",
                 )
             )
         return cls.from_steps(values[:, None], ids)
@@ -118,7 +128,12 @@ class Bank:
             table = [row + [np.nan] * (width - len(row)) for row in rows]
         bank = cls([str(row) for row in range(len(steps))] if ids is None else ids, table)
         refuse(
-            Problem("There is no measure.", "Give logits, such as 1.25.", f'item "{bank.ids[row]}"')
+            Problem(
+                "There is no measure.",
+                "Give logits, such as 1.25.",
+                f'item "{bank.ids[row]}"',
+                code="no_measure",
+            )
             for row in np.flatnonzero(~bank.measured)
         )
         return bank
@@ -179,19 +194,22 @@ class Bank:
         """A text column, all blank if the bank lacks it."""
         return self.columns.get(name) or ("",) * len(self)
 
-    def _faults(self) -> Iterator[tuple[int, str, str]]:
-        """The row, message and remedy of everything that would give the engine a wrong number."""
+    def _faults(self) -> Iterator[tuple[int, Problem]]:
+        """Everything, with its row, that would give the engine a wrong number."""
         if len(self.index) < len(self):
             for item, count in Counter(self.ids).items():
                 if count > 1:
                     message = f'The id "{item}" is used {count} times.'
-                    yield self.index[item], message, "Give each item its own id."
+                    remedy = "Give each item its own id."
+                    yield self.index[item], Problem(message, remedy, code="duplicate_id")
         given = ~np.isnan(self.steps)
         with np.errstate(invalid="ignore", over="ignore"):
             threshold_sums = np.cumsum(self.steps - self.difficulty[:, None], axis=1)
             threshold_sums *= self.discrimination[:, None]
+        for row, item in enumerate(self.ids):
+            if not item:
+                yield row, Problem("The id is blank.", "Name the item.", code="invalid_id")
         rules = [
-            (np.array([not item for item in self.ids]), "The id is blank.", "Name the item."),
             (
                 (given[:, 1:] & ~given[:, :-1]).any(axis=1),
                 "A step is blank before a later one.",
@@ -225,8 +243,8 @@ class Bank:
             ),
         ]
         for broken, message, remedy in rules:
-            for row in np.flatnonzero(broken):
-                yield int(row), message, remedy
+            for row in np.flatnonzero(broken).tolist():
+                yield row, Problem(message, remedy, code="invalid_value")
 
 
 def per_bank(make: Callable[[Bank], Derived]) -> Callable[[Bank], Derived]:
@@ -257,13 +275,16 @@ def _numbers(
         return read_only(array if shape is None else array.reshape(shape))
     except (TypeError, ValueError):
         remedy = "Give numbers, with one row per item."
-        raise InputError(Problem("These values do not fit the bank.", remedy, name)) from None
+        message = "These values do not fit the bank."
+        raise InputError(Problem(message, remedy, name, code="size_mismatch")) from None
 
 
 def _statuses(names: Sequence[str]) -> tuple[Status, ...]:
     known = {status.value: status for status in Status}
     refuse(
-        Problem(f'"{name}" is not a status.', suggest(str(name), known), "status")
+        Problem(
+            f'"{name}" is not a status.', suggest(str(name), known), "status", code="invalid_value"
+        )
         for name in dict.fromkeys(names)
         if name not in known
     )

@@ -31,7 +31,7 @@ def checked_seed(seed: int | None) -> int:
         return secrets.randbelow(MOST_SEED + 1)
     if isinstance(seed, bool) or not isinstance(seed, Integral) or not 0 <= seed <= MOST_SEED:
         remedy = f"Give a whole number from 0 to {MOST_SEED}."
-        raise InputError(Problem("This is not a seed.", remedy, "seed"))
+        raise InputError(Problem("This is not a seed.", remedy, "seed", code="invalid_value"))
     return int(seed)
 
 

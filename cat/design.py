@@ -129,7 +129,8 @@ class Design(Delivery):
     def from_dict(cls, keys: Mapping[str, Any]) -> Self:
         """The design that a TOML table or JSON object describes."""
         if not isinstance(keys, Mapping):
-            raise InputError(Problem("A design is a table of keys.", "Give, say, see = 0.3."))
+            message = "A design is a table of keys."
+            raise InputError(Problem(message, "Give, say, see = 0.3.", code="wrong_type"))
         return cls(**{str(name): value for name, value in keys.items()})
 
     def to_dict(self) -> dict[str, Any]:
@@ -175,38 +176,48 @@ class Design(Delivery):
         """Why a key has no part in this design, if it has none."""
         if name in _VARIABLE_LENGTH and self.length is not None:
             remedy = "Give `length` alone for a fixed length, or leave it out."
-            return Problem("It cannot stand beside `length`.", remedy, name)
+            message = "It cannot stand beside `length`."
+            return Problem(message, remedy, name, code="conflicting_values")
         if name in _NEEDS and getattr(self, (needed := _NEEDS[name])[0]) in needed[1]:
-            return Problem(f"It has no effect without {needed[2]}.", "Give both or neither.", name)
+            message = f"It has no effect without {needed[2]}."
+            return Problem(message, "Give both or neither.", name, code="not_applicable")
         return None
 
     def _conflicts(self) -> Iterator[Problem]:
         yield from filter(None, map(self._idle, self._given))
         if self.length is None and self.min_items > self.max_items:
             message = f"{self.min_items} is more than max_items, which is {self.max_items}."
-            yield Problem(message, "Lower it, or raise max_items.", "min_items")
+            remedy = "Lower it, or raise max_items."
+            yield Problem(message, remedy, "min_items", code="conflicting_values")
         if self.grades and self.cuts and len(self.grades) != len(self.cuts) + 1:
             message = f"There are {len(self.grades)} names for {len(self.cuts) + 1} grades."
-            yield Problem(message, "Give one more name than there are cuts.", "grades")
+            remedy = "Give one more name than there are cuts."
+            yield Problem(message, remedy, "grades", code="size_mismatch")
         if self.selector == "cut_info" and not self.cuts:
-            yield Problem("`cut_info` needs a cut.", "Give `cut` and `classifier`.", "selector")
+            message = "`cut_info` needs a cut."
+            yield Problem(message, "Give `cut` and `classifier`.", "selector", code="missing_value")
         if self.show_result == "decision" and not self.cuts:
-            yield Problem("There is no decision to show.", "Give a `cut`.", "show_result")
+            message = "There is no decision to show."
+            yield Problem(message, "Give a `cut`.", "show_result", code="not_applicable")
         aimless = callable(self.selector) or self.selector in ("random", "fixed")
         if aimless and self.success_probability != 0.5:
             message = "This selector does not aim at an ability."
-            yield Problem(message, "Leave one of the two out.", "success_probability")
+            remedy = "Leave one of the two out."
+            yield Problem(message, remedy, "success_probability", code="not_applicable")
         if callable(self.selector) and self.randomesque > 1:
-            yield Problem("A function makes its own choice.", "Leave it out.", "randomesque")
+            message = "A function makes its own choice."
+            yield Problem(message, "Leave it out.", "randomesque", code="not_applicable")
         if self.pilot:
             yield from self._pilot_conflicts()
 
     def _pilot_conflicts(self) -> Iterator[Problem]:
         if self.length is None:
-            yield Problem("A pilot has a fixed length.", "Give it, such as 30.", "length")
+            message = "A pilot has a fixed length."
+            yield Problem(message, "Give it, such as 30.", "length", code="missing_value")
         for name in _NOT_IN_A_PILOT:
             if getattr(self, name) not in (KEYS[name].metadata["default"], "random", "nothing"):
-                yield Problem("A pilot chooses at random and scores nobody.", "Leave it out.", name)
+                message = "A pilot chooses at random and scores nobody."
+                yield Problem(message, "Leave it out.", name, code="not_applicable")
 
     _given: dict[str, Any]
 
@@ -259,7 +270,7 @@ def _plain(value: Any) -> Any:
 def _load(keys: Mapping[str, Any]) -> tuple[dict[str, Any], list[Problem]]:
     """The keys that were given, checked one by one. None counts as not given."""
     problems = [
-        Problem("This is not a design key.", suggest(name, KEYS), name)
+        Problem("This is not a design key.", suggest(name, KEYS), name, code="unknown_key")
         for name in keys
         if name not in KEYS
     ]
@@ -270,7 +281,9 @@ def _load(keys: Mapping[str, Any]) -> tuple[dict[str, Any], list[Problem]]:
         return {}, problems + [
             fault
             if isinstance(fault, Problem)
-            else Problem(f"{_shown(known[name])} is not allowed.", str(fault), name)
+            else Problem(
+                f"{_shown(known[name])} is not allowed.", str(fault), name, code="invalid_value"
+            )
             for name, faults in error.messages_dict.items()
             for fault in faults
         ]

@@ -133,10 +133,12 @@ def _keep_recent(engine: Engine) -> Engine:
 def _find_or_build(bank: Bank, design: Design | None) -> Engine:
     if not isinstance(bank, Bank):
         remedy = "Use read_bank(path), Bank.from_difficulties(array) or a calibration's bank."
-        raise InputError(Problem(f"A {type(bank).__name__} is not a bank.", remedy))
+        message = f"A {type(bank).__name__} is not a bank."
+        raise InputError(Problem(message, remedy, code="wrong_type"))
     if not isinstance(design, Design | None):
         remedy = "Use Design(see=0.3) or read_design(path)."
-        raise InputError(Problem(f"A {type(design).__name__} is not a design.", remedy))
+        message = f"A {type(design).__name__} is not a design."
+        raise InputError(Problem(message, remedy, code="wrong_type"))
     design = design or Design()
     if (engine := _by_value.get((bank, design))) is None:
         engine = _by_value.setdefault((bank, design), Engine(bank, design))

@@ -56,7 +56,8 @@ PROBLEM_CODES = {
         "not_connected": "Nothing ties these items, raters or banks to one scale.",
         "not_converged": "The estimates did not converge.",
         "unsuitable_model": "The model does not suit these items or this task.",
-        "unsuitable_method": "The method does not suit how the answers were collected, or may not.",
+        "unsuitable_method": "The method does not suit how the answers were collected.",
+        "unknown_collection": "It must be said whether the items were given adaptively.",
         "anchors_moved": "Too many anchors or common items have moved to set the scale.",
     },
     "Tests": {

@@ -65,10 +65,12 @@ def link(*banks: Bank, names: Sequence[str] | None = None) -> Linking:
     The SE of each added item includes the link error.
     """
     if len(banks) < 2 or not all(isinstance(bank, Bank) for bank in banks):
-        raise InputError(Problem("Linking takes two banks or more.", "Read each with read_bank."))
+        message = "Linking takes two banks or more."
+        raise InputError(Problem(message, "Read each with read_bank.", code="wrong_type"))
     names = names or [f"bank {number}" for number in range(1, len(banks) + 1)]
     if len(names) != len(banks):
-        raise InputError(Problem("This is not a name per bank.", "Give one each.", "names"))
+        message = "This is not a name per bank."
+        raise InputError(Problem(message, "Give one each.", "names", code="size_mismatch"))
     for bank, name in zip(banks, names, strict=True):
         refuse_sloped(bank, name, "A shift joins Rasch scales only. Link it where it was fitted.")
     joined, waiting = banks[0], list(range(1, len(banks)))
@@ -86,6 +88,7 @@ def link(*banks: Bank, names: Sequence[str] | None = None) -> Linking:
                 f"No measured item ties this bank to {names[0]}.",
                 "Banks need items in common, with the same id and the same number of steps.",
                 names[other],
+                code="not_connected",
             )
             for other in ([] if common else waiting)
         )
@@ -118,7 +121,8 @@ def _other_questions(base: Bank, other: Bank) -> Iterator[Problem]:
     for item, a, b in _shared(base, other):
         if ours[a] and theirs[b] and ours[a].casefold().split() != theirs[b].casefold().split():
             remedy = "Give different questions different ids, or make the prompts agree."
-            yield Problem("An earlier bank has another prompt under this id.", remedy, item)
+            message = "An earlier bank has another prompt under this id."
+            yield Problem(message, remedy, item, code="duplicate_id")
 
 
 def _shift(
@@ -137,6 +141,7 @@ def _shift(
                 "Half or more of the common items have moved against the others, so there is no "
                 f"telling which still hold. Furthest out: {furthest}.",
                 "Check that the ids mean the same items, and rename those that you do not trust.",
+                code="anchors_moved",
             ),
             name,
         )

@@ -116,7 +116,8 @@ class Responses:
         persons = range(len(codes)) if person_ids is None else person_ids
         if codes.shape != (len(persons), len(item_ids)):
             message = f"The codes are not {len(persons):,} persons by {len(item_ids):,} items."
-            raise InputError(Problem(message, "Give one id per row and one per column."), source)
+            remedy = "Give one id per row and one per column."
+            raise InputError(Problem(message, remedy, code="size_mismatch"), source)
         refuse([*repeated("item", item_ids), *repeated("person", person_ids or ())], source)
         grid = np.ascontiguousarray(_compact(codes).T)
         return cls(grid, tuple(item_ids), persons, source, _lines(lines))
@@ -184,6 +185,7 @@ class Responses:
                 f'Person "{self.person_ids[person]}" has already answered this item{earlier}.',
                 "Keep one answer, or give each sitting its own person id.",
                 self.place(answer),
+                code="duplicate_response",
             )
 
 
@@ -193,7 +195,7 @@ def repeated(kind: str, ids: Sequence[str]) -> Iterator[Problem]:
         for name, count in Counter(ids).items():
             if count > 1:
                 message = f'The {kind} id "{name}" is used {count:,} times.'
-                yield Problem(message, f"Give each {kind} its own id.")
+                yield Problem(message, f"Give each {kind} its own id.", code="duplicate_id")
 
 
 def name_some(names: Sequence[str]) -> str:

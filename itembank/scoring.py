@@ -83,7 +83,8 @@ def score(
     Letters are choices, which the bank's key or question scores.
     """
     if not isinstance(bank, Bank):
-        raise InputError(Problem("This is not a bank.", "Read one with read_bank.", "bank"))
+        message = "This is not a bank."
+        raise InputError(Problem(message, "Read one with read_bank.", "bank", code="wrong_type"))
     settings = {"estimator": estimator, "prior_mean": prior_mean, "prior_sd": prior_sd}
     design = Design(**{name: value for name, value in settings.items() if value is not None})
     given = as_responses(responses, bank.ids)
@@ -109,7 +110,8 @@ def counted_answers(bank: Bank, given: Responses) -> tuple[Indices, Answers, tup
     counted = (bank.measured & ~bank.has_status(Status.PRETEST))[rows]
     if not counted.any():
         message = "None of these items counts: each is a pretest item or has no measure."
-        raise InputError(Problem(message, "Calibrate the bank first."), given.source)
+        remedy = "Calibrate the bank first."
+        raise InputError(Problem(message, remedy, code="no_measure"), given.source)
 
     counts = coding.count_codes(given.cells, len(rows))
     stated = choice_keys(given, counts, bank) | coding.own_keys(given)
@@ -124,6 +126,7 @@ def counted_answers(bank: Bank, given: Responses) -> tuple[Indices, Answers, tup
             f"The codes score 0 to {top}, but the item scores 0 to {bank.max_score[rows[item]]}.",
             "Give a code for each score, or calibrate the item with these codes.",
             f"{given.item_ids[item]}, codes",
+            code="scoring_mismatch",
         )
         for item, key in keys.items()
         if (top := max(key.values(), default=0)) != bank.max_score[rows[item]]

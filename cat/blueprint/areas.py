@@ -65,16 +65,19 @@ def unmeetable(areas: Areas, design: Design, available: Flags) -> Iterator[Probl
         place = f'content area "{name}"'
         if least > most:
             message = f"It needs {least} items, but its share, maximum and the length allow {most}."
-            yield Problem(message, "Change one of them.", place)
+            yield Problem(message, "Change one of them.", place, code="infeasible_design")
         elif least > own:
             message = f"A test needs {least} of its items, and there are {own} to give."
-            yield Problem(message, f"Add {least - own}, or ask for fewer.", place)
+            remedy = f"Add {least - own}, or ask for fewer."
+            yield Problem(message, remedy, place, code="infeasible_design")
     if (needed := areas.least.sum()) > design.max_items:
         message = f"The minima add up to {needed}, and a test has at most {design.max_items} items."
-        yield Problem(message, "Lower them, or allow longer tests.", "content_min")
+        remedy = "Lower them, or allow longer tests."
+        yield Problem(message, remedy, "content_min", code="infeasible_design")
     if (allowed := areas.most[supply > 0].sum()) < design.min_items and supply.any():
         message = f"The areas allow {allowed} items, and a test has at least {design.min_items}."
-        yield Problem(message, "Raise their maxima, or allow shorter tests.", "content_max")
+        remedy = "Raise their maxima, or allow shorter tests."
+        yield Problem(message, remedy, "content_max", code="infeasible_design")
 
 
 def _unknown_areas(bank: Bank, design: Design) -> Iterator[Problem]:
@@ -85,5 +88,8 @@ def _unknown_areas(bank: Bank, design: Design) -> Iterator[Problem]:
         for name in getattr(design, key) or ():
             if folded(name) not in present:
                 yield Problem(
-                    f'No item is in the area "{name}".', remedy or suggest(name, known), key
+                    f'No item is in the area "{name}".',
+                    remedy or suggest(name, known),
+                    key,
+                    code="not_found",
                 )

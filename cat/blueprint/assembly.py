@@ -87,6 +87,7 @@ class Assembly:
         return Problem(
             f"No test of {length} items{whole} can {f'meet {names}' if names else 'be made'}.",
             "Loosen one of these, or add items to the bank.",
+            code="infeasible_design",
         )
 
     def _area_rules(self, design: Design, areas: Areas) -> Iterator[Rule]:

@@ -84,16 +84,21 @@ class Blueprint:
     def _lacking(self, available: Flags, fewest: int) -> Iterable[Problem]:
         if (left := available.sum()) < fewest:
             message = f"A test needs {fewest}, and {left} are left."
-            yield Problem(message, "Add items, or set `repeat_items` in the design.")
+            remedy = "Add items, or set `repeat_items` in the design."
+            yield Problem(message, remedy, code="infeasible_design")
             return
         if not available.any():
-            yield Problem("No measured item is active.", "Add items, or set a status to active.")
+            message = "No measured item is active."
+            yield Problem(message, "Add items, or set a status to active.", code="no_measure")
             return
         yield from unmeetable(self.areas, self.design, available)
         if self.design.pretest_items > (trials := self._trials.sum()):
             message = f"It is {self.design.pretest_items}, and the bank has {trials} such items."
             yield Problem(
-                message, 'Ask for fewer, or add items of status "pretest".', "pretest_items"
+                message,
+                'Ask for fewer, or add items of status "pretest".',
+                "pretest_items",
+                code="infeasible_design",
             )
 
 

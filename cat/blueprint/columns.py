@@ -22,7 +22,12 @@ def matching(bank: Bank, constraint: Constraint) -> Flags:
         }
         present, wanted = set().union(*held.values()), set(map(_comparable, values))
         refuse(
-            _problem(constraint, f'No item has the {name} "{value}".', suggest(value, sorted(held)))
+            _problem(
+                constraint,
+                f'No item has the {name} "{value}".',
+                suggest(value, sorted(held)),
+                code="not_found",
+            )
             for value in values
             if _comparable(value) not in present
         )
@@ -41,6 +46,7 @@ def summed(bank: Bank, constraint: Constraint, rows: Flags) -> Floats:
             constraint,
             f'The {constraint.sum} of item "{bank.ids[row]}" is "{cells[row]}".',
             "Give every item that it covers a number, written with a point, such as 1.5.",
+            code="invalid_value",
         )
         for row in np.flatnonzero(~(np.abs(values) < 1e9)).tolist()
     )
@@ -54,7 +60,8 @@ def _column(bank: Bank, constraint: Constraint, name: str) -> Sequence[str]:
         return [str(value) for value in getattr(bank, name).tolist()]
     if name not in bank.columns:
         remedy = suggest(name, ["id", "difficulty", "max_score", *bank.columns])
-        raise InputError(_problem(constraint, f'The bank has no column "{name}".', remedy))
+        message = f'The bank has no column "{name}".'
+        raise InputError(_problem(constraint, message, remedy, code="missing_column"))
     return bank.columns[name]
 
 
@@ -70,5 +77,5 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def _problem(constraint: Constraint, message: str, remedy: str) -> Problem:
-    return Problem(message, remedy, f'constraints, "{constraint.name}"')
+def _problem(constraint: Constraint, message: str, remedy: str, *, code: str) -> Problem:
+    return Problem(message, remedy, f'constraints, "{constraint.name}"', code=code)

@@ -24,6 +24,7 @@ def units_of(bank: Bank, pool: Pool, in_play: Flags) -> Units:
             f'It is an enemy of "{bank.ids[pool.row[other]]}", which is in the same testlet.',
             "Take one of them out of the testlet, or make them no enemies.",
             f'item "{bank.ids[pool.row[one]]}"',
+            code="conflicting_values",
         )
         for one, other in pairs
         if lead[one] == lead[other]
@@ -72,6 +73,7 @@ def _enemy_pairs(bank: Bank, pool: Pool, in_play: Flags) -> Iterator[tuple[int, 
             f'Its enemy "{name}" is not in the bank.',
             "List ids with | between them." if place else suggest(name, bank.ids),
             f'item "{bank.ids[row]}"',
+            code="unknown_item",
         )
         for place, (row, name) in enumerate(unknown)
     )

@@ -92,15 +92,21 @@ def _read_parts(table: Mapping[Any, Any], parts: dict[str, Any], place: str) -> 
     for name, value in table.items():
         if name not in _PARTS:
             yield Problem(
-                f'"{name}" is no part of a constraint.', suggest(str(name), _PARTS), place
+                f'"{name}" is no part of a constraint.',
+                suggest(str(name), _PARTS),
+                place,
+                code="unknown_key",
             )
         elif value is not None:
             try:
                 parts[name] = _PARTS[name][0](value)
             except (ValueError, TypeError, OverflowError):
-                yield Problem(f"Its `{name}` is not allowed.", _PARTS[name][1], place)
+                message = f"Its `{name}` is not allowed."
+                yield Problem(message, _PARTS[name][1], place, code="invalid_value")
     bounded = any(table.get(name) is not None for name in _BOUNDS)
     if bounded == bool(parts.get("all_or_none")) or ("sum" in parts and not bounded):
-        yield Problem("It is not one rule.", "Give `min` or `max`, or else `all_or_none`.", place)
+        remedy = "Give `min` or `max`, or else `all_or_none`."
+        yield Problem("It is not one rule.", remedy, place, code="invalid_value")
     elif parts.get("min", -math.inf) > parts.get("max", math.inf):
-        yield Problem("Its `min` is above its `max`.", "Exchange them.", place)
+        message = "Its `min` is above its `max`."
+        yield Problem(message, "Exchange them.", place, code="conflicting_values")

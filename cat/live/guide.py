@@ -38,7 +38,8 @@ class Guide:
             chosen = selector(session, list(offered))
             if not isinstance(chosen, str) or chosen not in offered:
                 message = f"It returned {chosen!r:.40}, which is not one of the candidates."
-                raise InputError(Problem(message, "Return one of the ids given.", "selector"))
+                remedy = "Return one of the ids given."
+                raise InputError(Problem(message, remedy, "selector", code="invalid_value"))
             drive(test, GIVE, offered[chosen])
         self.hold()
 

@@ -14,14 +14,16 @@ from cat.live.guide import Guide
 from cat.step.state import ASKING, NO_ITEM, STOP_REASONS, UNDECIDED, Opening
 from cat.step.step import ANSWER, BEGIN, drive
 
-_OVER = Problem("The test is over.", "Check `done` before each answer.")
+_OVER = Problem("The test is over.", "Check `done` before each answer.", code="wrong_state")
 _STRANDED = Problem(
     "No item is pending, because the design's own function has not returned.",
     "Mend the function, and go on with Session.resume.",
+    code="wrong_state",
 )
 _NOT_A_RECORD = Problem(
     "The items and scores are not the record of a test on this bank and design.",
     "List each item given once, in order, with a score for all but perhaps the last.",
+    code="invalid_value",
 )
 
 
@@ -171,7 +173,8 @@ class Session:
         self.bank, self.design, self.seed = bank, engine.design, checked_seed(seed)
         self.start: float = self.design.start if start is None else checked("start", start)
         if isinstance(seen, str) or not isinstance(seen, Iterable):
-            raise InputError(Problem("This is not a list.", "Give a list of ids.", "seen"))
+            message = "This is not a list."
+            raise InputError(Problem(message, "Give a list of ids.", "seen", code="wrong_type"))
         self._seen = tuple(seen)
         self._test = engine.new_test(self._opening())
         self._guide, self._lock = Guide(engine, self._test), threading.RLock()
@@ -182,7 +185,8 @@ class Session:
             counted = isinstance(exposure, Exposure) and exposure.engine
             if not counted or (counted.bank, counted.design) != (bank, self.design):
                 remedy = "Make it with the same two, as Exposure(bank, design)."
-                raise InputError(Problem("It counts another bank or design.", remedy, "exposure"))
+                message = "It counts another bank or design."
+                raise InputError(Problem(message, remedy, "exposure", code="conflicting_values"))
             self._test.set(counts=exposure.counts)
             self._lock = exposure.lock
 
@@ -227,7 +231,7 @@ class Session:
         except (TypeError, ValueError):
             remedy = "Give 0 or 1." if top == 1 else f"Give a whole number from 0 to {top}."
             message = f'{score!r:.40} is not a score on item "{self._engine.item_of_slot[slot]}".'
-            raise InputError(Problem(message, remedy, "score")) from None
+            raise InputError(Problem(message, remedy, "score", code="invalid_response")) from None
 
     def _ids(self, count: int) -> list[str]:
         return [self._engine.item_of_slot[slot] for slot in self._test.given[:count].tolist()]

@@ -21,7 +21,8 @@ _RANKED_MARGIN = 3.0  # Logits beyond the easiest and hardest item that the rank
 @per_bank
 def pool_of(bank: Bank) -> Pool:
     if not bank.measured.any():
-        raise InputError(Problem("No item has a measure.", "Calibrate the bank first."))
+        message = "No item has a measure."
+        raise InputError(Problem(message, "Calibrate the bank first.", code="no_measure"))
     pool = unindexed_pool(bank)
     pool.by_distance = bool(pool.simple.all())
     if pool.by_distance:

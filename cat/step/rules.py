@@ -78,7 +78,8 @@ def _easing(blueprint: Blueprint) -> float:
     slope, guessing = (np.median(own[blueprint.scored]) for own in (pool.slope, pool.guessing))
     if wanted < guessing + 0.05:
         message = f"Guessing alone succeeds {guessing:.0%} of the time on this bank."
-        raise InputError(Problem(message, "Ask for clearly more.", "success_probability"))
+        remedy = "Ask for clearly more."
+        raise InputError(Problem(message, remedy, "success_probability", code="infeasible_design"))
     peak = math.log((1 + math.sqrt(1 + 8 * guessing)) / 2)  # Where such an item informs most.
     return float((math.log((wanted - guessing) / (1 - wanted)) - peak) / slope)
 

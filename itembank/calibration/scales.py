@@ -13,6 +13,7 @@ from itembank.calibration.fitting.estimates import Estimates
 from itembank.calibration.fitting.model import Model
 from itembank.calibration.screening.scores import Scores
 from itembank.formats.codes import format_codes, parse_codes
+from itembank.interfaces import option
 from itembank.questions.question import question_of
 from itembank.responses import name_some
 
@@ -43,13 +44,19 @@ def scale_labels(ids: tuple[str, ...], given: ScaleGroups | None, bank: Bank | N
     if hasattr(given, "keys"):
         named = {str(item): label for item, label in dict(given).items()}
         refuse(
-            Problem(f'There is no item "{item}".', suggest(item, ids), "scale_groups")
+            Problem(
+                f'There is no item "{item}".',
+                suggest(item, ids),
+                "scale_groups",
+                code="unknown_item",
+            )
             for item in sorted(named.keys() - set(ids))
         )
         given = [named.get(item, "") for item in ids]
     if isinstance(given, str) or not hasattr(given, "__len__") or len(given) != len(ids):
         remedy = f"Give {len(ids):,} labels in column order, or a dict from item id to label."
-        raise InputError(Problem("This is not a label per item.", remedy, "scale_groups"))
+        message = "This is not a label per item."
+        raise InputError(Problem(message, remedy, "scale_groups", code="size_mismatch"))
     return ["" if label is None or label != label else str(label).strip() for label in given]
 
 
@@ -76,6 +83,7 @@ def share_scales(
                     f'The scale group "{label}" has scores up to {top}, but the bank gives these '
                     f"items fewer categories: {name_some(list(compress(ids, short)))}.",
                     "Give them a scale_group of their own, or correct the codes.",
+                    code="scoring_mismatch",
                 )
             )
         tops[members] = top
@@ -106,7 +114,7 @@ def _lengthened(scores: Scores, tops: Ints) -> Scores:
     if longer := list(compress(ids, (tops > scores.tops) & (scores.tops > 0))):
         notes += (
             "No one chose the top rating on these items, and they are taken to have it all the "
-            f'same. If they do not, list their "codes" in a --bank: {name_some(longer)}.',
+            f"same: {name_some(longer)}. If they do not, list their codes with {option('codes')}.",
         )
     return replace(scores, tops=tops, record={**scores.record, "codes": codes}, notes=notes)
 

@@ -15,6 +15,7 @@ from itembank.calibration.sloped.search import Solution
 from itembank.comparing.crossings import find_crossings
 from itembank.comparing.held_out import FOLDS, Losses, add_fold, folds_of
 from itembank.comparing.result import Candidate, Comparison
+from itembank.interfaces import option
 from itembank.responses import Responses
 from itembank.threads import threads_for
 
@@ -48,7 +49,8 @@ def compare(
     """
     guessing, progress = checked_guessing(guessing), progress or no_progress
     if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(Problem("This is not a seed.", "Give a whole number from 0.", "seed"))
+        remedy = "Give a whole number from 0."
+        raise InputError(Problem("This is not a seed.", remedy, "seed", code="invalid_value"))
     first = calibrate(
         data,
         model="2pl",
@@ -63,7 +65,8 @@ def compare(
     sample = sample_of(rasch)
     if (persons := int(np.count_nonzero(sample.lengths))) < LEAST_PERSONS:
         message = f"There are {persons} persons with answers, too few to tell models apart."
-        raise InputError(Problem(message, f"Give at least {LEAST_PERSONS}."))
+        remedy = f"Give at least {LEAST_PERSONS}."
+        raise InputError(Problem(message, remedy, code="too_little_data"))
     models = [(model, c) for model in ("rasch", "2pl") for c in sorted({0.0, guessing})]
     losses = Losses(np.zeros((len(models), len(sample.lengths))), np.zeros_like(sample.lengths))
     with threads_for(2 * sample.items):
@@ -78,7 +81,8 @@ def compare(
         fit = with_slopes(rasch, solutions[sloped])
     notes = fit.notes
     if not guessing:
-        notes += ("To try guessing too, give its chance, such as --guessing 0.25 (guessing=).",)
+        example = option("guessing", 0.25, function="compare")
+        notes += (f"To try guessing too, give its chance, such as {example}.",)
     crossings = find_crossings(fit)
     return Comparison(
         tuple(candidates), candidates[best], crossings, fit, persons, sample.items, notes

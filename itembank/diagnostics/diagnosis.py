@@ -27,6 +27,7 @@ from itembank.diagnostics.precision.classical import Classical, classical
 from itembank.diagnostics.precision.norms import Norms, UserScale
 from itembank.diagnostics.precision.score_table import ScoreTable, score_table
 from itembank.diagnostics.ranked import Ranked, worst_first
+from itembank.interfaces import worded
 from itembank.reports.finding import Finding
 from itembank.reports.notebook import as_html
 from itembank.reports.presenting import Presenting
@@ -36,9 +37,8 @@ if TYPE_CHECKING:
 
 MEAN_SQUARES = ("infit", "outfit", "infit_z", "outfit_z")
 
-RASCH_ONLY = Problem(
-    "The diagnosis and its report are for Rasch models, and this fit has slopes or guessing.",
-    "Diagnose a Rasch fit of the same answers, or judge the models with raschcat compare.",
+RASCH_ONLY = (
+    "The diagnosis and its report are for Rasch models, and this fit has slopes or guessing."
 )
 
 
@@ -58,9 +58,12 @@ def diagnose(
     found. `scale_origin` and `scale_unit` add your own scale, such as 50 plus 10 a logit.
     """
     if not isinstance(fit, Calibration):
-        raise InputError(Problem("This is not a calibration.", "Make one with calibrate.", "fit"))
+        message = "This is not a calibration."
+        raise InputError(Problem(message, "Make one with calibrate.", "fit", code="wrong_type"))
     if fit.slopes:
-        raise InputError(RASCH_ONLY)
+        compare = worded(command="raschcat compare", otherwise="compare")
+        remedy = f"Diagnose a Rasch fit of the same answers, or judge the models with {compare}."
+        raise InputError(Problem(RASCH_ONLY, remedy, code="unsuitable_model"))
     columns = group_columns(fit.scores.responses, groups)
     return Diagnosis(fit, columns, testlets, UserScale(scale_origin, scale_unit))
 
@@ -158,7 +161,8 @@ class Diagnosis(Presenting):
         """The answers of the person with this id that surprise, the most surprising first."""
         ids = self.fit.scores.responses.person_ids
         if str(person) not in ids:
-            raise InputError(Problem(f'There is no person "{person}".', suggest(str(person), ids)))
+            message = f'There is no person "{person}".'
+            raise InputError(Problem(message, suggest(str(person), ids), code="not_found"))
         return of_persons.unexpected(self.basis, ids.index(str(person)))
 
     @cached_property

@@ -107,4 +107,5 @@ class _Search(Search):
 
 def unbounded() -> InputError:
     message = "The fit did not converge: these scores leave some measure with no finite value."
-    return NoMaximumError(Problem(message, "Collect more, or join rarely used categories."))
+    remedy = "Collect more, or join rarely used categories."
+    return NoMaximumError(Problem(message, remedy, code="not_converged"))

@@ -30,6 +30,7 @@ from itembank.facets.result import Facet, Measures
 from itembank.facets.tables import Scoring, tabulate
 from itembank.formats.responses.response_file import Declared, listed
 from itembank.formats.tables.cells import column_name
+from itembank.interfaces import option
 from itembank.reports.table import Table
 from itembank.responses import name_some
 from itembank.threads import threads_for
@@ -37,8 +38,6 @@ from itembank.threads import threads_for
 if TYPE_CHECKING:
     import pandas as pd
 
-LINK = "Add scores that join the subsets, or --ignore a facet that goes with another."
-OR_ASSUME = " If persons were assigned to them at random, give --equal-subsets."
 USUAL_MISFIT, CLEAR_Z = 1.5, 3.0
 
 
@@ -91,15 +90,20 @@ def _conflicts(
     settings = ("model", model, MEASURED), ("method", method, RATING_METHODS)
     for name, value, known in (*settings, ("counts", counts, COUNTED)):
         if value is not None and value not in known:
-            yield Problem(f'"{value}" is not known here.', suggest(value, known), name)
+            message = f'"{value}" is not known here.'
+            yield Problem(message, suggest(value, known), name, code="invalid_value")
     if model != "facets" and (method or steps_by or equal_subsets):
-        yield Problem("Counts have one method, and no steps or subsets.", "Leave those out.")
+        message = "Counts have one method, and no steps or subsets."
+        yield Problem(message, "Leave those out.", code="not_applicable")
     if model == "facets" and counts:
-        yield Problem("Ratings are not counts.", "Use the model binomial or poisson.")
+        message = "Ratings are not counts."
+        yield Problem(message, "Use the model binomial or poisson.", code="not_applicable")
     if not bias_correction and method != "jml":
-        yield Problem("Only JML has a bias correction to turn off.", "Use the method jml.")
+        message = "Only JML has a bias correction to turn off."
+        yield Problem(message, "Use the method jml.", code="not_applicable")
     if equal_subsets and method == "jml":
-        yield Problem("Only MML can take subsets to be equally able.", "Use the method mml.")
+        message = "Only MML can take subsets to be equally able."
+        yield Problem(message, "Use the method mml.", code="conflicting_values")
 
 
 def _informative(
@@ -114,7 +118,8 @@ def _informative(
             return Plan(data)
         data = data.where(~aside)
     message = "Nothing can be measured: every score belongs to an extreme person or element."
-    raise InputError(Problem(message, "Collect more, and more varied, scores."), data.source)
+    remedy = "Collect more, and more varied, scores."
+    raise InputError(Problem(message, remedy, code="too_little_data"), data.source)
 
 
 def _counts(data: Observations, model: str) -> Measures:
@@ -125,7 +130,7 @@ def _counts(data: Observations, model: str) -> Measures:
         return np.asarray(count_curve(model, np.ones(len(logits)), data.sign).cumulants(logits)[0])
 
     plan = _informative(data, curve, keep_persons=False)
-    plan.refuse_unlinked(np.ones(len(plan.combination)), LINK)
+    plan.refuse_unlinked(np.ones(len(plan.combination)), _how_to_link())
     (values, covariance, peak), robust, dispersion = fit_counts(plan, model)
     found = {}
     for facet in plan.facets:
@@ -149,7 +154,8 @@ def _ratings(
     if steps_by is not None:
         if column_name(steps_by) not in names[1:]:
             remedy = suggest(steps_by, data.names[1:])
-            raise InputError(Problem(f'"{steps_by}" is no facet that can have steps.', remedy))
+            message = f'"{steps_by}" is no facet that can have steps.'
+            raise InputError(Problem(message, remedy, code="not_found"))
         by = names.index(column_name(steps_by), 1)
     origin, width = int(data.scores.min()), int(np.ptp(data.scores)) + 1
 
@@ -162,7 +168,7 @@ def _ratings(
         _, low, high = ends(plan.data)
         linking = ~plan.data.extreme(0, low, high)[plan.data.elements[0]]
         plan.refuse_unlinked(
-            None if equal else linking.astype(float), LINK + OR_ASSUME * (not equal)
+            None if equal else linking.astype(float), _how_to_link(or_assume=not equal)
         )
         return fit_ratings(plan, by, method, corrected)
 
@@ -240,3 +246,12 @@ def _remarks(facet: Facet) -> Iterator[str]:
     ]:
         if chosen.any():
             yield f"In facet {facet.name!r}, {remark}: {name_some([*compress(facet.ids, chosen)])}."
+
+
+def _how_to_link(or_assume: bool = False) -> str:
+    ignore, equal = option("ignore", function="measure"), option("equal_subsets", True)
+    remedy = (
+        "Add scores that join the subsets, or leave out a facet that goes with another, "
+        f"with {ignore}."
+    )
+    return remedy + or_assume * f" If persons were assigned to them at random, give {equal}."

@@ -120,7 +120,7 @@ class Plan:
                     f"The plan is not connected, extreme scores aside. These fall into "
                     f"{len(groups):,} subsets that cannot be compared: {subsets}."
                 )
-                yield Problem(message, remedy, self.data.names[facet])
+                yield Problem(message, remedy, self.data.names[facet], code="not_connected")
 
 
 def scaled(matrix: csr_array, by_row: Floats) -> csr_array:
@@ -137,4 +137,5 @@ def lost(cross: csr_array, information: Floats) -> Floats:
 def check_size(parameters: int) -> None:
     if parameters > MOST_PARAMETERS:
         message = f"There are {parameters:,} elements and steps to estimate, persons aside."
-        raise InputError(Problem(message, f"Measure at most {MOST_PARAMETERS:,} at a time."))
+        remedy = f"Measure at most {MOST_PARAMETERS:,} at a time."
+        raise InputError(Problem(message, remedy, code="limit_exceeded"))

@@ -14,7 +14,7 @@ from itembank.facets.layout import Layout, Solution, unbounded
 from itembank.facets.likelihoods import JointRatings, MarginalRatings
 from itembank.facets.observations import Observations, distinct
 from itembank.facets.plan import Plan
-from itembank.facets.reading import DECLARE_MISSING
+from itembank.facets.reading import declare_missing
 from itembank.responses import Answers
 
 MOST_CATEGORIES = 101
@@ -98,11 +98,12 @@ def refuse_stray_codes(data: Observations) -> None:
     gap, nines = top - below, set(str(top)) == {"9"}
     if (gap > 1 and nines) or (gap > 2 and 2 * gap >= top - low):
         message = f"The ratings jump from {below} to {top}."
-        remedy = f"{DECLARE_MISSING} Otherwise number the categories in steps of 1."
-        raise InputError(Problem(message, remedy), data.source)
+        remedy = f"{declare_missing()} Otherwise number the categories in steps of 1."
+        raise InputError(Problem(message, remedy, code="suspect_scoring"), data.source)
     if top - low >= MOST_CATEGORIES:
         message = f"The ratings run from {low} to {top}, over {MOST_CATEGORIES} categories."
-        raise InputError(Problem(message, "Join some, or use a model for counts."), data.source)
+        remedy = "Join some, or use a model for counts."
+        raise InputError(Problem(message, remedy, code="limit_exceeded"), data.source)
 
 
 def fit_ratings(plan: Plan, by: int | None, method: str, bias_correction: bool) -> RatingFit:
@@ -112,7 +113,8 @@ def fit_ratings(plan: Plan, by: int | None, method: str, bias_correction: bool) 
     width = int(scores.max()) + 1
     if plan.count * width * max(1, width / 20) > MOST_CELLS:
         message = f"{plan.count:,} combinations of elements with {width} categories are too many."
-        raise InputError(Problem(message, "Leave out a facet, or join categories."), data.source)
+        remedy = "Leave out a facet, or join categories."
+        raise InputError(Problem(message, remedy, code="limit_exceeded"), data.source)
     counts = np.bincount(plan.combination * width + scores, minlength=plan.count * width)
     totals = categories_used(data, by, origin, width)
     used, scales = totals > 0, np.zeros(plan.count, np.int64) if by is None else plan.members[by]

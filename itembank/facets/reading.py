@@ -18,6 +18,7 @@ from itembank.formats.responses.response_columns import find
 from itembank.formats.responses.response_table import blank_ids, numbered
 from itembank.formats.tables.cells import column_name, is_missing, parse_number, quoted
 from itembank.formats.tables.table import Table, naming, read_table
+from itembank.interfaces import option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +37,6 @@ SIZES = {
     "poisson": ("exposure", "words", "length", "minutes", "seconds"),
 }
 LARGEST = 1e9
-DECLARE_MISSING = "If it stands for no score, say so with --missing (missing= in measure)."
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -71,7 +71,7 @@ def read_observations(
         if not (tried := sizes > 0).all():
             rows, items, scores, sizes = rows[tried], items[tried], scores[tried], sizes[tried]
         if not len(rows):
-            raise InputError(Problem("There are no scores.", "Fill them in."))
+            raise InputError(Problem("There are no scores.", "Fill them in.", code="empty_input"))
         numbers, ids = map(list, zip(*(numbered(table, column) for column in who), strict=True))
         names = ["person", *(table.headers[column].lower() for column in who[1:])]
         elements = [own[rows].astype(np.int64) for own in numbers]
@@ -90,7 +90,12 @@ def _columns(
     """The columns of the facets, of the scores and of the sizes, and whether the table is wide."""
     names = table.names
     refuse(
-        Problem(f"There is no column {quoted(header)}.", suggest(header, table.headers), "header")
+        Problem(
+            f"There is no column {quoted(header)}.",
+            suggest(header, table.headers),
+            "header",
+            code="missing_column",
+        )
         for header in (*facets, *ignore)
         if column_name(header) not in names
     )
@@ -108,22 +113,35 @@ def _columns(
     others = sorted(column for column in chosen if column is not None)
     left = [column for column in left if names[column] not in (*named.ROW_NAMES, *named.REMARKS)]
     wide = score is None
-    remedy = "Name it in --facets if it is a facet, or in --ignore to leave it out."
+    remedy = (
+        f"If it is a facet, name it with {option('facets')}. "
+        f"Otherwise leave it out with {option('ignore', function='measure')}."
+    )
     problems = [
-        Problem("The part that this column plays is not clear.", remedy, f"column {header}")
+        Problem(
+            "The part that this column plays is not clear.",
+            remedy,
+            f"column {header}",
+            code="unexpected_column",
+        )
         for column, header in enumerate(table.headers)
         if column in left and (not wide or names[column] in named.ABOUT_PERSONS)
     ]
     if model == "binomial" and size is None:
-        problems.append(Problem("There is no column of trials.", 'Head it "trials".', "header"))
+        message = "There is no column of trials."
+        problems.append(Problem(message, 'Head it "trials".', "header", code="missing_column"))
     if wide and (not left or any(names[column] in ITEMS for column in others)):
         heading = "score" if model == "facets" else 'errors" or "successes'
-        problems.append(Problem("There is no column of scores.", f'Head it "{heading}".', "header"))
+        message = "There is no column of scores."
+        problems.append(Problem(message, f'Head it "{heading}".', "header", code="missing_column"))
     elif not wide and not others:
-        remedy = 'Add a column "item" or "rater", or name yours in --facets.'
-        problems.append(Problem("There is no facet but the persons.", remedy, "header"))
+        remedy = f'Add a column "item" or "rater", or name yours with {option("facets")}.'
+        message = "There is no facet but the persons."
+        problems.append(Problem(message, remedy, "header", code="missing_column"))
     if person is None:
-        absent = Problem("There is no column of persons.", 'Head it "person".', "header")
+        absent = Problem(
+            "There is no column of persons.", 'Head it "person".', "header", code="missing_column"
+        )
         raise InputError([absent, *problems])
     refuse(problems)
     return [person, *others], left if score is None else [score], size, wide
@@ -133,10 +151,12 @@ def _sign(model: str, counts: str | None, header: str) -> int:
     headed = DIRECTIONS.get(header)
     if counts and headed and counts != headed:
         message = f"The column is headed {quoted(header)}, but is said to count {counts}."
-        raise InputError(Problem(message, "Rename it, or leave out --counts."))
+        remedy = f"Rename it, or leave out {option('counts')}."
+        raise InputError(Problem(message, remedy, code="conflicting_values"))
     if model == "poisson" and not (counts or headed):
         message = "Nothing says whether a high count is good or bad."
-        raise InputError(Problem(message, "Give --counts errors or --counts successes (counts=)."))
+        remedy = f"Give {option('counts', ERRORS)} or {option('counts', 'successes')}."
+        raise InputError(Problem(message, remedy, code="ambiguous_input"))
     return -1 if (counts or headed) == ERRORS else 1
 
 
@@ -167,18 +187,27 @@ def _numbers(
     if unfit:
         firsts = np.unique(places, return_index=True)[1]
         problems += [
-            Problem(f"{quoted(texts[place])} {fault}", remedy, table.place(firsts[place], column))
+            Problem(
+                f"{quoted(texts[place])} {fault}",
+                remedy,
+                table.place(firsts[place], column),
+                code="invalid_value",
+            )
             for place, (fault, remedy) in unfit.items()
         ]
     return values[places]
+
+
+def declare_missing() -> str:
+    return f"If it stands for no score, say so with {option('missing', function='measure')}."
 
 
 def _remedy(number: float | None, whole: bool) -> str:
     if whole and number is not None and number % 1 == 0.5:
         return "If the scale has half points, double every score. Otherwise correct it."
     if whole and number is not None and number < 0:
-        return f"If the scale runs below 0, raise every score alike. {DECLARE_MISSING}"
-    return f"Correct it. {DECLARE_MISSING}"
+        return f"If the scale runs below 0, raise every score alike. {declare_missing()}"
+    return f"Correct it. {declare_missing()}"
 
 
 def _impossible(
@@ -188,7 +217,8 @@ def _impossible(
     for at in np.flatnonzero(np.isnan(sizes) | (scores > most)).tolist():
         fault = "has no number here" if np.isnan(sizes[at]) else f"cannot come from {sizes[at]:g}"
         message = f"A count of {scores[at]:.0f} {fault}."
-        yield Problem(message, "Correct one of them.", table.place(rows[at], column))
+        remedy = "Correct one of them."
+        yield Problem(message, remedy, table.place(rows[at], column), code="invalid_response")
 
 
 def _repeats(table: Table, rows: Ints, elements: list[Ints]) -> Iterator[Problem]:
@@ -202,7 +232,7 @@ def _repeats(table: Table, rows: Ints, elements: list[Ints]) -> Iterator[Problem
             zip(rows[firsts != rows], firsts[firsts != rows], strict=True)
         ).items():
             message = f"These elements already have a score on {table.place(first)}."
-            yield Problem(message, remedy, table.place(row))
+            yield Problem(message, remedy, table.place(row), code="duplicate_response")
 
 
 def _respelt(names: list[str], ids: list[list[str]]) -> Iterator[Problem]:
@@ -217,4 +247,5 @@ def _respelt(names: list[str], ids: list[list[str]]) -> Iterator[Problem]:
                 message = (
                     f"{quoted(first)} and {quoted(text)} look like one name, spelt in two ways."
                 )
-                yield Problem(message, "Spell each element one way.", f"column {name}")
+                remedy = "Spell each element one way."
+                yield Problem(message, remedy, f"column {name}", code="similar_ids")

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from itembank.facets.result import MODEL_NAMES, Measures
+from itembank.interfaces import worded
 from itembank.reports.figures.canvas import BLUE, MEASURE, RED, Drawing, frame, short
 from itembank.reports.figures.scale import LETTERS_IN_A_ROW, ROWS, name_items
 from itembank.reports.page import Heading, Part, Picture, write_page
@@ -52,7 +53,8 @@ def write_report(path: str | Path, fit: Measures) -> None:
     )
     persons = fit.facets["person"].listing()
     if len(persons.rows) > MOST_LISTED:
-        title = f"The first {MOST_LISTED:,} persons. The table of measures (--out) has them all."
+        whole = worded(command="The table that --out writes", otherwise="The table of measures")
+        title = f"The first {MOST_LISTED:,} persons. {whole} has them all."
         persons = persons._replace(rows=persons.rows[:MOST_LISTED], title=title)
     parts: list[Part] = [repr(fit), *fit.notes, Heading("Wright map")]
     parts += [Picture(wright_map(fit), caption), Heading("Facets"), guide, *fit.overview()]

@@ -22,5 +22,6 @@ def read_design(path: str | Path) -> Design:
             keys = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
             remedy = 'Write one setting on each line, such as see = 0.3 or estimator = "eap".'
-            raise InputError(Problem(f"This is not valid TOML: {error}.", remedy)) from None
+            message = f"This is not valid TOML: {error}."
+            raise InputError(Problem(message, remedy, code="syntax_error")) from None
         return Design(**keys)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from cat.errors import InputError, Problem, suggest
+from itembank.interfaces import option
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -57,7 +58,12 @@ class Presenting:
 
         columns = self._of.groups
         if not columns:
-            raise InputError(Problem("There are no groups to compare.", "Give diagnose groups=."))
+            message = "There are no groups to compare."
+            raise InputError(
+                Problem(
+                    message, f"Give {option('groups', function='diagnose')}.", code="missing_value"
+                )
+            )
         name = _known("group column", next(iter(columns)) if column is None else column, columns)
         return dif_plot(name, self._of.dif[name])
 
@@ -70,7 +76,7 @@ class Presenting:
         ability = basis.measures.ability[row]
         if np.isnan(ability):
             message = f'"{person}" answered no item that has a measure.'
-            raise InputError(Problem(message, "Choose another person."))
+            raise InputError(Problem(message, "Choose another person.", code="too_little_data"))
         return key_map(basis, row, float(self._of.norms.percentile(ability)))
 
     def write_report(self, path: str | Path) -> None:
@@ -89,11 +95,13 @@ class Presenting:
         bank = self._of.basis.bank
         row = bank.index[_known("item", item, bank.index)]
         if not bank.measured[row]:
-            raise InputError(Problem(f'"{item}" has no measure.', "Choose another item."))
+            message = f'"{item}" has no measure.'
+            raise InputError(Problem(message, "Choose another item.", code="no_measure"))
         return row
 
 
 def _known(kind: str, name: object, names: Collection[str]) -> str:
     if str(name) not in names:
-        raise InputError(Problem(f'There is no {kind} "{name}".', suggest(str(name), names)))
+        message = f'There is no {kind} "{name}".'
+        raise InputError(Problem(message, suggest(str(name), names), code="not_found"))
     return str(name)

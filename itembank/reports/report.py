@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from itembank.interfaces import worded
 from itembank.reports.finding import items, listed
 from itembank.reports.page import Download, Gallery, Heading, Part, Picture, write_page
 from itembank.reports.sheets import Sheets, sheets, workbook
@@ -46,7 +47,11 @@ def _findings(diagnosis: "Diagnosis", tables: Sheets) -> Iterator[Part]:
     if sum(table.size for table in tables.values()) <= MOST_EMBEDDED_CELLS:
         yield Download("Download every table in full (xlsx)", "tables.xlsx", workbook(tables))
     else:
-        yield "The full tables are too large to attach. Write them with --tables FILE.xlsx."
+        yield "The full tables are too large to attach. " + worded(
+            command="Write them with --tables FILE.xlsx.",
+            python="Write them with write_tables.",
+            otherwise="Every item's measure is in the calibration's bank.",
+        )
 
 
 def _targeting(diagnosis: "Diagnosis", tables: Sheets) -> Iterator[Part]:

@@ -61,7 +61,11 @@ def workbook(tables: Sheets, name: str = "") -> bytes:
 
 def check_name(path: str | Path) -> None:
     if Path(path).suffix.lower() != ".xlsx":
-        problem = Problem("The tables are written as a workbook.", "End the name with .xlsx.")
+        problem = Problem(
+            "The tables are written as a workbook.",
+            "End the name with .xlsx.",
+            code="unsupported_format",
+        )
         raise InputError(problem, str(path))
 
 

@@ -28,7 +28,8 @@ def backup(file: Path, data: Path | None, as_json: bool) -> None:
         check_binding(settings)
     if settings.database_url:
         remedy = f'Run `pg_dump --format custom --file FILE "${VARIABLE}"`.'
-        raise InputError(Problem("PostgreSQL makes its own backups.", remedy), VARIABLE)
+        message = "PostgreSQL makes its own backups."
+        raise InputError(Problem(message, remedy, code="not_applicable"), VARIABLE)
     back_up(settings.folder.database, file)
     if as_json:
         print_json({"file": str(file.absolute()), "bytes": file.stat().st_size})

@@ -142,7 +142,8 @@ def _guard_reports(
 ) -> None:
     outputs = [path.resolve() for path in (out, report, tables) if path]
     if len(set(outputs)) < len(outputs):
-        raise InputError(Problem("Two outputs name the same file.", "Give each its own."))
+        message = "Two outputs name the same file."
+        raise InputError(Problem(message, "Give each its own.", code="duplicate_value"))
     spare_inputs(report, *inputs)
     spare_inputs(tables, *inputs)
     spare_all_but_pages(report)
@@ -176,13 +177,17 @@ def save_bank(bank: "Bank", out: Path, remedy: str) -> None:
             lost = losses(read_bank(out), bank)
         except InputError:
             message = "This file exists and cannot be read as a bank, so it was not replaced."
-            raise InputError(Problem(message, "Name another file."), str(out)) from None
+            raise InputError(
+                Problem(message, "Name another file.", code="would_overwrite"), str(out)
+            ) from None
         if is_winsteps(out.read_bytes()):
             message = "This is a file of Winsteps', so it was not replaced."
-            raise InputError(Problem(message, "Name another file."), str(out))
+            raise InputError(
+                Problem(message, "Name another file.", code="would_overwrite"), str(out)
+            )
         if lost:
             message = f"Replacing this bank would lose what it holds in: {lost}."
-            raise InputError(Problem(message, remedy), str(out))
+            raise InputError(Problem(message, remedy, code="would_overwrite"), str(out))
     write_bank(bank, out)
 
 

@@ -54,7 +54,7 @@ def or_measures(command: Callable[..., None]) -> Callable[..., None]:
 def _refuse_given(names: Iterable[str], message: str) -> None:
     context = click.get_current_context()
     refuse(
-        Problem(message, "Leave it out, or change --model.", option.opts[0])
+        Problem(message, "Leave it out, or change --model.", option.opts[0], code="not_applicable")
         for option in context.command.params
         if option.name in names
         and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
@@ -67,7 +67,8 @@ def _measure(given: dict[str, Any]) -> None:
 
     path, out, report, reading = (given[name] for name in ("responses", "out", "report", "reading"))
     if out and report and out.resolve() == report.resolve():
-        refuse([Problem("Two outputs name the same file.", "Give each its own.")])
+        message = "Two outputs name the same file."
+        refuse([Problem(message, "Give each its own.", code="duplicate_value")])
     spare_inputs(out, path)
     spare_inputs(report, path)
     spare_other_tables(out, HEADERS)

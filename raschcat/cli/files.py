@@ -96,7 +96,8 @@ def load_responses(
 def spare_inputs(out: Path | None, *inputs: Path) -> None:
     """Refuse an output that names one of these files."""
     if out and out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(Problem("This would replace an input.", "Name another file."), str(out))
+        message = "This would replace an input."
+        raise InputError(Problem(message, "Name another file.", code="would_overwrite"), str(out))
 
 
 def spare_other_tables(out: Path | None, headers: Sequence[str]) -> None:
@@ -124,4 +125,4 @@ def _has_content(path: Path) -> bool:
 
 def _other_kind(path: Path, kind: str) -> InputError:
     message = f"This file exists and is not {kind}, so it was not replaced."
-    return InputError(Problem(message, "Name another file."), str(path))
+    return InputError(Problem(message, "Name another file.", code="would_overwrite"), str(path))

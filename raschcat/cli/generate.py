@@ -64,7 +64,8 @@ def generate(
         # Nothing tells a generated file from real answers or a real bank.
         if not overwrite and path.is_file() and path.stat().st_size:
             remedy = "Name another file, or give --overwrite."
-            raise InputError(Problem("This file exists.", remedy), str(path))
+            message = "This file exists."
+            raise InputError(Problem(message, remedy, code="would_overwrite"), str(path))
 
     import raschcat as rc
 

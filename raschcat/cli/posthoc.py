@@ -61,7 +61,8 @@ def posthoc(
     from simulations.posthoc.posthoc import COLUMNS
 
     if out and report and out.resolve() == report.resolve():
-        raise InputError(Problem("--out and --report name one file.", "Give each its own."))
+        message = "--out and --report name one file."
+        raise InputError(Problem(message, "Give each its own.", code="duplicate_value"))
     spare_inputs(report, bank, responses)
     spare_all_but_pages(report)
     spare_other_tables(out, ("design", *COLUMNS))
@@ -103,7 +104,11 @@ def _designs(design_file: str | None, flags: dict[str, str | None]) -> dict[str,
     }
     if (count := math.prod(map(len, lists.values()))) > MOST_DESIGNS:
         raise InputError(
-            Problem(f"The lists make {count:,} designs.", f"Ask for at most {MOST_DESIGNS}.")
+            Problem(
+                f"The lists make {count:,} designs.",
+                f"Ask for at most {MOST_DESIGNS}.",
+                code="limit_exceeded",
+            )
         )
     designs = {}
     for values in product(*lists.values()):

@@ -33,7 +33,8 @@ def replay(session: str, data: Path | None, as_json: bool) -> None:
         try:
             found = replaying.replay(store, session)
         except Refusal as refusal:
-            raise InputError(Problem(refusal.message, "results.csv lists them.")) from None
+            remedy = "results.csv lists them."
+            raise InputError(Problem(refusal.message, remedy, code="not_found")) from None
         record = found.record
         # The newest correction may not have been stored with this session yet.
         if record.state in (State.FINISHED, State.EXPIRED) and (

@@ -76,7 +76,8 @@ def restore(file: Path | None, previous: str | None, data: Path | None, as_json:
         remedy = BACKUP_ON_POSTGRESQL
         if has_sqlite(settings.folder):
             remedy = "Unset it to restore this folder's SQLite store."
-        raise InputError(Problem("No file can be restored into PostgreSQL.", remedy), VARIABLE)
+        message = "No file can be restored into PostgreSQL."
+        raise InputError(Problem(message, remedy, code="not_applicable"), VARIABLE)
     if file:
         outcome = restore_file(settings.folder, file, old)
     elif settings.database_url:
@@ -102,7 +103,7 @@ def _location(previous: str) -> "Path | URL":
     path = DataFolder.at(Path(previous)).database if Path(previous).is_dir() else Path(previous)
     if not path.is_file():
         remedy = "Give the old data folder, its SQLite file, or its PostgreSQL URL."
-        raise InputError(Problem("There is no database here.", remedy), PREVIOUS)
+        raise InputError(Problem("There is no database here.", remedy, code="not_found"), PREVIOUS)
     return path
 
 

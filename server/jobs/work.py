@@ -80,7 +80,7 @@ def _calibration_files(fit: Calibration, progress: Progress) -> dict[str, bytes]
     files = {BANK: bank_bytes(fit.bank)}
     summary = fit.summary() | {"findings": None, "report": False}
     if fit.slopes:
-        return files | {RESULT: _json(summary | {"notes": [*fit.notes, RASCH_ONLY.message]})}
+        return files | {RESULT: _json(summary | {"notes": [*fit.notes, RASCH_ONLY]})}
     try:
         diagnosis = diagnose(fit)
         summary["findings"] = [finding.to_dict() for finding in diagnosis.findings]

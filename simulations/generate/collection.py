@@ -72,7 +72,8 @@ class Sample:
         _, unit = np.unique(np.where(testlet == NO_TESTLET, rows, testlet), return_inverse=True)
         if count > (units := unit.max() + 1):
             message = f"The bank has only {units:,} items or testlets to deal out."
-            raise InputError(Problem(message, "Give no more booklets than that.", "booklets"))
+            remedy = "Give no more booklets than that."
+            raise InputError(Problem(message, remedy, "booklets", code="infeasible_design"))
         return (unit % count).astype(np.int32)
 
     def _booklets(self, first: int, count: int, booklets: int) -> Indices:

@@ -78,7 +78,8 @@ def generate(
     booklets, lost = given.get("booklets"), given.get("lost", 0.0)
     bank = bank if isinstance(bank, Bank) else bank_from(bank, Path(), seed)
     if not bank.measured.any():
-        raise InputError(Problem("No item has a measure.", "Calibrate the bank first."))
+        message = "No item has a measure."
+        raise InputError(Problem(message, "Calibrate the bank first.", code="no_measure"))
     people = population_from({} if population is None else population)
     truth = Behaviour.of(behaviour).truth(bank, seed) or Truth(bank)
     size = given.get("n") or people.size or DEFAULT_PERSONS
@@ -94,7 +95,8 @@ def generate(
         problems = [*_adaptive_problems(booklets, lost, layout)]
     if sample.size * each > MOST_CELLS:
         message = f"The file would have over {MOST_CELLS:,} cells, more than calibration reads."
-        problems.append(Problem(message, "Ask for fewer people or items.", "n"))
+        remedy = "Ask for fewer people or items."
+        problems.append(Problem(message, remedy, "n", code="limit_exceeded"))
     refuse([*problems, *_path_problems(Path(path), true_abilities, true_items)])
 
     text = _Text("\t" if Path(path).suffix.lower() == ".tsv" else ",", bank, design is not None)
@@ -164,26 +166,32 @@ def _write_abilities(sample: Sample, path: str | Path) -> None:
 def _wide_problems(ids: list[str]) -> Iterator[Problem]:
     remedy = "Use the long layout."
     if len(ids) >= MOST_COLUMNS:
-        yield Problem(f"{len(ids):,} items are too many to be columns.", remedy, "layout")
+        message = f"{len(ids):,} items are too many to be columns."
+        yield Problem(message, remedy, "layout", code="limit_exceeded")
     elif clash := next((item for item in ids if not names_items([item])), None):
-        yield Problem(f'A column headed "{clash}" would not be read as an item.', remedy, "layout")
+        message = f'A column headed "{clash}" would not be read as an item.'
+        yield Problem(message, remedy, "layout", code="invalid_id")
 
 
 def _adaptive_problems(booklets: int | None, lost: float, layout: str) -> Iterator[Problem]:
     for name, value in {"booklets": booklets, "lost": lost}.items():
         if value:
-            yield Problem("A design chooses who answers what.", "Give one or the other.", name)
+            message = "A design chooses who answers what."
+            yield Problem(message, "Give one or the other.", name, code="conflicting_values")
     if layout == "wide":
         message = "A wide file cannot say that its test was adaptive, which calibration must know."
-        yield Problem(message, "Use the long layout.", "layout")
+        yield Problem(message, "Use the long layout.", "layout", code="conflicting_values")
 
 
 def _path_problems(responses: Path, *others: str | Path | None) -> Iterator[Problem]:
     if responses.suffix.lower() == ".xlsx":
-        yield Problem("Answers are written as text.", "Name a .csv or .tsv file.", str(responses))
+        message, remedy = "Answers are written as text.", "Name a .csv or .tsv file."
+        yield Problem(message, remedy, str(responses), code="unsupported_format")
     paths = [responses, *(Path(other) for other in others if other)]
     for place, path in enumerate(paths):
         if path.resolve() in [earlier.resolve() for earlier in paths[:place]]:
-            yield Problem("Two outputs name this file.", "Give each its own.", str(path))
+            message = "Two outputs name this file."
+            yield Problem(message, "Give each its own.", str(path), code="duplicate_value")
         elif not path.parent.is_dir():
-            yield Problem("Its folder does not exist.", "Make the folder first.", str(path))
+            message = "Its folder does not exist."
+            yield Problem(message, "Make the folder first.", str(path), code="unwritable_file")

@@ -125,7 +125,7 @@ def posthoc(
     if not kept.any():
         message = "Nobody answered enough active items for a test under this design."
         remedy = "Check the items' status in the bank, or loosen the design's rules on content."
-        raise InputError(Problem(message, remedy), scored.responses.source)
+        raise InputError(Problem(message, remedy, code="too_little_data"), scored.responses.source)
 
     adaptive = Replayed._make(column[kept] for column in everyone)
     full = Form(

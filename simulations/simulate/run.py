@@ -85,6 +85,7 @@ class Run:
         """One examinee's test, replayed item by item. Examinees are numbered from 0."""
         if not (isinstance(examinee, Integral) and -len(self) <= examinee < len(self)):
             remedy = f"Give a number from 0 to {len(self) - 1:,}."
-            raise InputError(Problem(f"There is no examinee {examinee!r}.", remedy))
+            message = f"There is no examinee {examinee!r}."
+            raise InputError(Problem(message, remedy, code="not_found"))
         number = int(examinee) % len(self)
         return replay(self._engine, self.seed, number, self._rows, self._truth)

@@ -84,7 +84,8 @@ def thread_count(workers: int | None) -> int:
 def _count(name: str, value: object, most: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
         remedy = f"Give a whole number from 1 to {most:,}."
-        raise InputError(Problem(f"{value!r:.40} is not allowed.", remedy, name))
+        message = f"{value!r:.40} is not allowed."
+        raise InputError(Problem(message, remedy, name, code="invalid_value"))
     return int(value)
 
 
@@ -93,12 +94,16 @@ def _logits(name: str, given: ArrayLike, n: int | None) -> Floats:
     try:
         values = np.array(given, np.float64)
     except (TypeError, ValueError):
-        raise InputError(Problem("These are not numbers.", remedy, name)) from None
+        message = "These are not numbers."
+        raise InputError(Problem(message, remedy, name, code="wrong_type")) from None
     if values.ndim != 1 or not len(values):
-        raise InputError(Problem(f"Their shape is {values.shape}.", remedy, name))
+        message = f"Their shape is {values.shape}."
+        raise InputError(Problem(message, remedy, name, code="wrong_type"))
     if len(wrong := np.flatnonzero(~(np.abs(values) <= LARGEST_ABILITY))):
         place = f"{name}[{wrong[0]}]"
-        raise InputError(Problem(f"{values[wrong[0]]} is not an ability.", remedy, place))
+        message = f"{values[wrong[0]]} is not an ability."
+        raise InputError(Problem(message, remedy, place, code="invalid_value"))
     if n is not None and n != len(values):
-        raise InputError(Problem(f"There are {len(values):,} for {n} examinees.", remedy, name))
+        message = f"There are {len(values):,} for {n} examinees."
+        raise InputError(Problem(message, remedy, name, code="size_mismatch"))
     return values

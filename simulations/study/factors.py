@@ -57,7 +57,7 @@ def tables_of(section: str, given: Any, problems: list[Problem]) -> list[Table]:
     listed = list(given) if isinstance(given, list | tuple) else [given]
     if not listed or not all(isinstance(each, Mapping) for each in listed):
         remedy = f"Put its keys under [{section}], or under [[{section}]] for each of several."
-        problems.append(Problem("This is not a table.", remedy, section))
+        problems.append(Problem("This is not a table.", remedy, section, code="wrong_type"))
         return []
     tables: list[Table] = []
     for number, each in enumerate(listed, 1):
@@ -66,11 +66,16 @@ def tables_of(section: str, given: Any, problems: list[Problem]) -> list[Table]:
             name = as_name(keys.pop("name", f"{section} {number}"))
         except ValueError:
             name = f"{section} {number}"
-            problems.append(Problem("This is not a name.", "Give short text.", f"{name}, name"))
+            problems.append(
+                Problem(
+                    "This is not a name.", "Give short text.", f"{name}, name", code="invalid_id"
+                )
+            )
         factors = {key: list(value) for key, value in keys.items() if _is_factor(key, value)}
         table = Table(keys, factors, section, name if len(listed) > 1 else None)
         if any(other.name == name for other in tables):
-            problems.append(Problem("This name is used twice.", "Change one.", table.place))
+            message = "This name is used twice."
+            problems.append(Problem(message, "Change one.", table.place, code="duplicate_id"))
         problems += _faults(table)
         tables.append(table)
     return tables
@@ -98,6 +103,8 @@ def _faults(table: Table) -> Iterator[Problem]:
     for key, values in table.factors.items():
         place = f"{table.place}, {key}"
         if not values:
-            yield Problem("The list is empty.", "Give one value or more.", place)
+            message = "The list is empty."
+            yield Problem(message, "Give one value or more.", place, code="missing_value")
         elif len({each if callable(each) else level(each) for each in values}) < len(values):
-            yield Problem("A value is listed twice.", "List each once.", place)
+            message = "A value is listed twice."
+            yield Problem(message, "List each once.", place, code="duplicate_value")

@@ -23,14 +23,16 @@ def folder_problems(out: Path) -> Iterator[Problem]:
     remedy = "Name another folder."
     nearest = next(each for each in (out, *out.absolute().parents) if os.path.lexists(each))
     if not os.path.isdir(nearest):  # noqa: PTH112  (Path.is_dir raises where access is denied.)
-        yield Problem(f"{nearest} is not a folder.", remedy, "out")
+        yield Problem(f"{nearest} is not a folder.", remedy, "out", code="unwritable_file")
     elif not os.access(nearest, os.W_OK | os.X_OK):
-        yield Problem(f"The folder {nearest} cannot be written.", remedy, "out")
+        message = f"The folder {nearest} cannot be written."
+        yield Problem(message, remedy, "out", code="unwritable_file")
     else:
         earlier = _written_earlier(out)
         for name in _OURS:
             if os.path.lexists(out / name) and name not in earlier:
-                yield Problem(f"{out / name} exists, and no study wrote it.", remedy, "out")
+                message = f"{out / name} exists, and no study wrote it."
+                yield Problem(message, remedy, "out", code="would_overwrite")
 
 
 @contextmanager
@@ -38,7 +40,12 @@ def row_files(plan: Plan, out: Path) -> Iterator[dict[str, BinaryIO]]:
     """Make the folder, and open the files of rows. They get their names only if all goes well."""
     ours = {(out / name).resolve() for name in _OURS}
     refuse(
-        Problem(f"This would replace the input {name}.", "Name another folder.", "out")
+        Problem(
+            f"This would replace the input {name}.",
+            "Name another folder.",
+            "out",
+            code="would_overwrite",
+        )
         for name in plan.inputs
         if (plan.folder / name).resolve() in ours
     )
@@ -46,7 +53,7 @@ def row_files(plan: Plan, out: Path) -> Iterator[dict[str, BinaryIO]]:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         message = f"The folder {out} cannot be made: {error.strerror}."
-        raise InputError(Problem(message, "Name another.", "out")) from None
+        raise InputError(Problem(message, "Name another.", "out", code="unwritable_file")) from None
     with ExitStack() as stack:
         files = {kind: stack.enter_context(replacing(out / f"{kind}.csv")) for kind in plan.rows}
         for kind, file in files.items():

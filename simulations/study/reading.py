@@ -91,7 +91,8 @@ class _Reader:
         self._limit(count * len(seeds), MOST_RUNS, "replications in all its conditions")
         if own["baseline"] > count:
             remedy = f"Give a number from 1 to {count:,}."
-            self.problems.append(Problem("There is no such condition.", remedy, "baseline"))
+            message = "There is no such condition."
+            self.problems.append(Problem(message, remedy, "baseline", code="not_found"))
         choices = {name: [c for t in each for c in t.choices()] for name, each in tables.items()}
         folder = self.source.folder
         banks = self._made(choices["bank"], lambda k: BankSource(k, bank_from(k, folder, seeds[0])))
@@ -132,7 +133,8 @@ class _Reader:
                     own |= read_keys({name: value}, STUDY_KEYS, "study")
                 elif name not in SECTIONS:
                     remedy = suggest(str(name), [*own, *SECTIONS])
-                    raise InputError(Problem("This is not a study key.", remedy, str(name)))
+                    message = "This is not a study key."
+                    raise InputError(Problem(message, remedy, str(name), code="unknown_key"))
         return own
 
     def _made(self, choices: list[Choice], make: Callable[[dict[str, Any]], T]) -> Made[T]:
@@ -156,7 +158,8 @@ class _Reader:
             self.inputs[name] = digest(self.source.folder / name)
             if self.source.inputs.get(name, self.inputs[name]) != self.inputs[name]:
                 message = "The file has changed since the run that this record describes."
-                raise InputError(Problem(message, "Restore it, or run the study file."), name)
+                remedy = "Restore it, or run the study file."
+                raise InputError(Problem(message, remedy, code="wrong_file"), name)
 
     def _try_bank(
         self,
@@ -209,7 +212,8 @@ class _Reader:
     def _limit(self, size: int, most: int, unit: str) -> None:
         if size > most:
             message = f"The study has {size:,} {unit}."
-            self.problems.append(Problem(message, f"Split it into studies of at most {most:,}."))
+            remedy = f"Split it into studies of at most {most:,}."
+            self.problems.append(Problem(message, remedy, code="limit_exceeded"))
             self._refuse()
 
     def _refuse(self) -> None:

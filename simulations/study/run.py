@@ -43,12 +43,14 @@ def study(
     if folder:
         problems += folder_problems(folder)
     elif source.keys.get("rows"):
-        problems.append(Problem("Rows are written to a folder.", "Give `out`.", "rows"))
+        message = "Rows are written to a folder."
+        problems.append(Problem(message, "Give `out`.", "rows", code="missing_value"))
     plan = plan_of(source, problems)
     if any(callable(each.design.selector) or each.design.stop_rule for each in plan.conditions):
         if scheduler:
             message = "A design's own function may keep state, which a cluster would not share."
-            raise InputError(Problem(message, "Run this study here.", "scheduler"))
+            remedy = "Run this study here."
+            raise InputError(Problem(message, remedy, "scheduler", code="conflicting_values"))
         workers = 1
     with ExitStack() as stack:
         crew = stack.enter_context(
@@ -91,7 +93,8 @@ def _simulate(
 
 def _worker_problems(workers: int | None, scheduler: str | None) -> Iterator[Problem]:
     if scheduler and workers is not None:
-        yield Problem("A cluster has its own workers.", "Leave one of the two out.", "workers")
+        message = "A cluster has its own workers."
+        yield Problem(message, "Leave one of the two out.", "workers", code="not_applicable")
         return
     try:
         thread_count(workers)

@@ -32,7 +32,8 @@ def source_of(study: str | PathLike[str] | Mapping[str, Any]) -> Source:
         return Source(study)
     if not isinstance(study, str | PathLike):
         remedy = "Give the path of a study file, or a dictionary of its keys."
-        raise InputError(Problem(f"A {type(study).__name__} is not a study.", remedy))
+        message = f"A {type(study).__name__} is not a study."
+        raise InputError(Problem(message, remedy, code="wrong_type"))
     path = Path(study)
     with naming(str(path)):
         data = read_file(path)
@@ -50,9 +51,11 @@ def _from_toml(text: str, path: Path) -> Source:
         keys = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         remedy = 'Write one key on each line, such as see = [0.3, 0.4] or estimator = "eap".'
-        raise InputError(Problem(f"This is not valid TOML: {error}.", remedy)) from None
+        message = f"This is not valid TOML: {error}."
+        raise InputError(Problem(message, remedy, code="syntax_error")) from None
     if not keys:
-        raise InputError(Problem("The file has no keys.", "Give at least a [design] table."))
+        message = "The file has no keys."
+        raise InputError(Problem(message, "Give at least a [design] table.", code="empty_input"))
     return Source(keys, path.parent, str(path))
 
 
@@ -63,4 +66,5 @@ def _from_record(text: str, path: Path) -> Source:
         return Source(dict(record["study"]), folder, str(path), dict(record["inputs"]), version)
     except (ValueError, TypeError, KeyError, RecursionError):
         remedy = "Give a study in TOML, or the record.json that a run wrote."
-        raise InputError(Problem("This is not the record of a study.", remedy)) from None
+        message = "This is not the record of a study."
+        raise InputError(Problem(message, remedy, code="wrong_file")) from None

@@ -59,13 +59,14 @@ def cluster(shared: object, address: str) -> Iterator[Workers]:
         from distributed.comm import CommClosedError
     except ImportError:
         remedy = 'Install it with: pip install "raschcat[cluster]"'
-        raise InputError(Problem("A cluster needs Dask.", remedy, "scheduler")) from None
+        message = "A cluster needs Dask."
+        raise InputError(Problem(message, remedy, "scheduler", code="missing_dependency")) from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         remedy = "Give the address that `dask scheduler` printed, such as tcp://10.0.0.1:8786."
         message = f'No Dask scheduler answers at "{address}".'
-        raise InputError(Problem(message, remedy, "scheduler")) from None
+        raise InputError(Problem(message, remedy, "scheduler", code="unreachable")) from None
     with client:
         _check_workers(client)
         with warnings.catch_warnings():
@@ -79,7 +80,7 @@ def cluster(shared: object, address: str) -> Iterator[Workers]:
         except (KilledWorker, CancelledError, ClosedClientError, CommClosedError) as error:
             message = f"The cluster gave up on the study ({type(error).__name__})."
             remedy = "See the logs of its scheduler and workers, then run the study again."
-            raise InputError(Problem(message, remedy, "scheduler")) from None
+            raise InputError(Problem(message, remedy, "scheduler", code="unreachable")) from None
 
 
 @cache
@@ -110,7 +111,8 @@ def _await_worker(client: Any) -> None:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
     except TimeoutError:
         remedy = "Start some with `dask worker ADDRESS`."
-        raise InputError(Problem("The cluster has no workers.", remedy, "scheduler")) from None
+        message = "The cluster has no workers."
+        raise InputError(Problem(message, remedy, "scheduler", code="unreachable")) from None
 
 
 def _check_workers(client: Any) -> None:
@@ -128,4 +130,5 @@ def _other_version(theirs: object, wanted: str, place: str) -> Problem:
         f"It has raschcat {theirs}." if isinstance(theirs, str) else "It lacks raschcat.",
         f"Install raschcat {wanted} there, so that all give the same numbers.",
         place,
+        code="missing_dependency",
     )

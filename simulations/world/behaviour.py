@@ -110,29 +110,32 @@ class Behaviour:
     def _conflicts(self, given: Mapping[str, Any]) -> Iterator[Problem]:
         for name, needed in _NEEDS.items():
             if name in given and needed not in given:
-                yield Problem(f"It has no effect without `{needed}`.", "Give both.", name)
+                message = f"It has no effect without `{needed}`."
+                yield Problem(message, "Give both.", name, code="not_applicable")
         if self.guessing + self.slipping > 1:
             message = "With `guessing` it makes more than 1, so the able would do worse."
-            yield Problem(message, "Lower one of the two.", "slipping")
+            yield Problem(message, "Lower one of the two.", "slipping", code="conflicting_values")
         if self.slope_sd and self.model != "rasch":
             message = f"The model `{self.model}` has no slopes."
-            yield Problem(message, "Leave one of the two out.", "slope_sd")
+            yield Problem(message, "Leave one of the two out.", "slope_sd", code="not_applicable")
 
     def _misfits(self, bank: Bank) -> Iterator[Problem]:
         if self.model == "bean_box" and (bank.max_score > 1).any():
             message = "The bean box has no partial credit, which items of this bank give."
-            yield Problem(message, "Use a bank of right/wrong items.", "model")
+            remedy = "Use a bank of right/wrong items."
+            yield Problem(message, remedy, "model", code="unsuitable_model")
         if self.guessing and not (bank.max_score == 1).any():
             message = "Only right/wrong items can be guessed, and the bank has none."
-            yield Problem(message, "Leave it out.", "guessing")
+            yield Problem(message, "Leave it out.", "guessing", code="not_applicable")
         if self.testlet_sd and not any(bank.column("testlet")):
             remedy = 'Give the bank file a "testlet" column, or a drawn bank `testlet_size`.'
-            yield Problem("The bank has no testlets.", remedy, "testlet_sd")
+            yield Problem("The bank has no testlets.", remedy, "testlet_sd", code="not_applicable")
         if self.calibration_error == OWN_ERRORS:
             unknown = (np.isnan(_step_errors(bank)) & ~np.isnan(bank.steps)).any(axis=1)
             if len(rows := np.flatnonzero(unknown & bank.usable)):
                 message = f'The bank gives no standard error for item "{bank.ids[rows[0]]}".'
-                yield Problem(message, "Give a number of logits instead.", "calibration_error")
+                remedy = "Give a number of logits instead."
+                yield Problem(message, remedy, "calibration_error", code="missing_value")
 
     def _changes(self) -> dict[str, Any]:
         defaults = with_defaults({}, BEHAVIOUR_KEYS)

@@ -24,16 +24,19 @@ def file_key(about: str) -> Key:
 def read_keys(table: object, keys: Mapping[str, Key], what: str) -> dict[str, Any]:
     """The keys that were given, checked one by one. None counts as not given."""
     if not isinstance(table, Mapping):
-        raise InputError(Problem(f"A {what} is a table of keys.", suggest("", keys)))
+        message = f"A {what} is a table of keys."
+        raise InputError(Problem(message, suggest("", keys), code="wrong_type"))
     given, problems = {}, []
     for name, value in table.items():
         if name not in keys:
-            problems.append(Problem(f"This is not a {what} key.", suggest(str(name), keys), name))
+            message = f"This is not a {what} key."
+            problems.append(Problem(message, suggest(str(name), keys), name, code="unknown_key"))
         elif value is not None:
             try:
                 given[name] = keys[name].deserialize(value)
             except ValidationError:
-                problems.append(Problem(f"{value!r:.60} is not allowed.", keys[name].remedy, name))
+                message = f"{value!r:.60} is not allowed."
+                problems.append(Problem(message, keys[name].remedy, name, code="invalid_value"))
     refuse(problems)
     return given
 
@@ -52,7 +55,12 @@ def shaped(given: Mapping[str, Any], keys: Mapping[str, Key], shapes: Shapes) ->
 
 def refuse_beside_file(given: Mapping[str, Any], *allowed: str) -> None:
     refuse(
-        Problem("It cannot stand beside `file`.", "Give one or the other.", name)
+        Problem(
+            "It cannot stand beside `file`.",
+            "Give one or the other.",
+            name,
+            code="conflicting_values",
+        )
         for name in given
         if name not in ("file", *allowed)
     )
@@ -63,10 +71,12 @@ def _misfits(values: Mapping[str, Any], idle: set[str], shapes: Shapes) -> Itera
     for name in sorted(idle):
         owners = " or ".join(f'"{each}"' for each, own in shapes.items() if name in own)
         remedy = f"Leave it out, or give shape = {owners}."
-        yield Problem(f'It has no part in the shape "{shape}".', remedy, name)
+        message = f'It has no part in the shape "{shape}".'
+        yield Problem(message, remedy, name, code="not_applicable")
     for name in shapes[shape]:
         if values[name] is None:
-            yield Problem(f'The shape "{shape}" needs it.', "Give it a value.", name)
+            message = f'The shape "{shape}" needs it.'
+            yield Problem(message, "Give it a value.", name, code="missing_value")
     if "low" in shapes[shape] and values["low"] > values["high"]:
         message = f"{values['low']:g} is more than high, which is {values['high']:g}."
-        yield Problem(message, "Lower it, or raise high.", "low")
+        yield Problem(message, "Lower it, or raise high.", "low", code="conflicting_values")

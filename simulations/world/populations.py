@@ -94,7 +94,8 @@ def population_from(table: Mapping[str, Any], folder: Path = Path()) -> Populati
         refuse_beside_file(given, "column")
         return Population(given, _read_abilities(folder / given["file"], given.get("column")))
     if "column" in given:
-        raise InputError(Problem("It has no effect without `file`.", "Give both.", "column"))
+        message = "It has no effect without `file`."
+        raise InputError(Problem(message, "Give both.", "column", code="not_applicable"))
     keys = shaped(given, POPULATION_KEYS, _SHAPES)
     return Population(keys, np.array(keys["abilities"]) if "abilities" in keys else None)
 
@@ -132,6 +133,7 @@ def _read_abilities(path: Path, wanted: str | None) -> Floats:
                 f"{quoted(table.text(row, column))} is not an ability.",
                 f"Give logits within ±{LARGEST_ABILITY}, or delete the row.",
                 table.place(row, column),
+                code="invalid_value",
             )
             for row in np.flatnonzero(~(np.abs(values) <= LARGEST_ABILITY)).tolist()
         )
@@ -143,6 +145,9 @@ def _ability_column(table: Table, names: tuple[str, ...], wanted: str | None) ->
         return column
     if wanted:
         message = f"There is no column {quoted(wanted)}."
-        raise InputError(Problem(message, suggest(wanted, table.headers), "header"))
+        raise InputError(
+            Problem(message, suggest(wanted, table.headers), "header", code="missing_column")
+        )
     remedy = 'Start with a header row that calls it "ability", or name it with `column`.'
-    raise InputError(Problem("No column is known to hold abilities.", remedy, "header"))
+    message = "No column is known to hold abilities."
+    raise InputError(Problem(message, remedy, "header", code="missing_column"))

@@ -14,6 +14,7 @@ from cat.errors import InputError, Problem
 from itembank.calibration.fitting.estimates import Estimates
 from itembank.calibration.fitting.structure import Structure
 from itembank.calibration.fitting.task import Task
+from itembank.interfaces import option
 from itembank.responses import name_some
 
 MOST_ITERATIONS = 60
@@ -247,6 +248,7 @@ class _Search(Search):
             Problem(
                 "The fit did not converge: these answers leave some step with no finite measure.",
                 f"Collect more answers, or join rarely used categories of: {name_some(items)}.",
+                code="not_converged",
             )
         )
 
@@ -286,7 +288,8 @@ class _Search(Search):
             raise NoMaximumError(
                 Problem(
                     f"These answers cannot place some empty categories: {names}.",
-                    'Collect more answers, or join each to a neighbour in the "codes" of a --bank.',
+                    f"Collect more answers, or join each to a neighbour with {option('collapse')}.",
+                    code="too_little_data",
                 )
             )
         information = structure.information(self.at(place, full=True)[0].information)

@@ -39,7 +39,8 @@ class Structure:
         self.cells = int(self.free.sum())
         if self.cells > MOST_STEPS_AT_ONCE:
             remedy = f"Calibrate at most {MOST_STEPS_AT_ONCE:,} at a time."
-            raise InputError(Problem(f"There are {self.cells:,} steps to estimate.", remedy))
+            message = f"There are {self.cells:,} steps to estimate."
+            raise InputError(Problem(message, remedy, code="limit_exceeded"))
         self.index: Ints = np.where(self.free, np.cumsum(self.free).reshape(counts.shape) - 1, -1)
         self.pairs: Flags = self.free[:, :, None] & self.free[:, None, :]
         self.offset = model.anchor_weights.copy()

@@ -47,7 +47,8 @@ def with_groups(
         if name.strip().casefold() == groups.strip().casefold():
             return responses, labels
     remedy = "Name it in the person_columns of read_responses, or give a label per person."
-    raise InputError(Problem(f'The responses have no column "{groups}".', remedy, "groups"))
+    message = f'The responses have no column "{groups}".'
+    raise InputError(Problem(message, remedy, "groups", code="missing_column"))
 
 
 def _labels(groups: ArrayLike, persons: int) -> list[str]:
@@ -56,7 +57,8 @@ def _labels(groups: ArrayLike, persons: int) -> list[str]:
     values = np.asarray(groups, object)
     if values.shape != (persons,):
         message = f"There are {values.size:,} labels for {persons:,} persons."
-        raise InputError(Problem(message, "Give a label per person, in their order.", "groups"))
+        remedy = "Give a label per person, in their order."
+        raise InputError(Problem(message, remedy, "groups", code="size_mismatch"))
     return list(map(str, np.where(pd.isna(values), "", values)))
 
 
@@ -81,7 +83,8 @@ def form_groups(labels: Sequence[str] | None, starts: Sequence[str] | None) -> G
         members = np.where(small, len(names) - 1, np.cumsum(~small) - 1)[members]
     if len(names) > MOST_GROUPS:
         message = f"There are {len(names):,} groups of persons."
-        raise InputError(Problem(message, f"Join them into at most {MOST_GROUPS:,}.", "groups"))
+        remedy = f"Join them into at most {MOST_GROUPS:,}."
+        raise InputError(Problem(message, remedy, "groups", code="limit_exceeded"))
     return Groups(tuple(names), members, notes)
 
 

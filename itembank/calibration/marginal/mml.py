@@ -58,7 +58,8 @@ def fit_mml(task: Task) -> Estimates:
     population = Population(groups.names, members, last.family.nodes, weights, adaptive)
     if np.nanmin(population.sd) > LARGEST_SD:
         message = "The fit did not converge: the answers rank persons and items too perfectly."
-        raise NoMaximumError(Problem(message, "Collect more answers."), responses.source)
+        remedy = "Collect more answers."
+        raise NoMaximumError(Problem(message, remedy, code="not_converged"), responses.source)
     return replace(
         estimates,
         log_likelihood=last.log_likelihood,

@@ -19,14 +19,11 @@ from itembank.calibration.screening.collection import (
 )
 from itembank.calibration.screening.comparable import refuse_incomparable
 from itembank.calibration.screening.starts import began_alike, follow_takers, levels_of_takers
+from itembank.interfaces import option
 
 # Two fits agree if their RMS difference is within this many logits, or this share of the usual SE.
 CLOSE = 0.05
 SHARE_OF_SE = 0.6
-ASK = (
-    'Give --collected fixed (collected="fixed") if forms were assigned beforehand, even by '
-    "ability, or --collected adaptive if people's answers decided which items they got."
-)
 
 
 def fit_by_default(task: Task) -> tuple[str, Estimates]:
@@ -68,15 +65,16 @@ def refuse_unsuited(task: Task, method: str) -> None:
         return
     scores, unsaid = task.scores, task.collected is None and not is_complete(task.scores)
     why = f"{method.upper()} gives wrong measures when answers decide which items people get."
-    remedy = "Use the method mml."
     if scores.responses.adaptive:
         why = f'The "adaptive" column says these answers are adaptive. {why}'
     elif unsaid and (task.adaptive or were_routed(scores)):
         sign = SIGN_OF_ADAPTING if task.adaptive else SIGN_OF_ROUTING
-        why, remedy = f"These answers seem to come from an adaptive test: {sign}. {why}", ASK
+        message = f"These answers seem to come from an adaptive test: {sign}. {why}"
+        raise _unknown_collection(task, message)
     elif not task.adaptive:
         return
-    raise InputError(Problem(why, remedy), scores.responses.source)
+    problem = Problem(why, f"Give {option('method', 'mml')}.", code="unsuitable_method")
+    raise InputError(problem, scores.responses.source)
 
 
 def _fit_adaptive(task: Task) -> Estimates:
@@ -91,10 +89,12 @@ def _fit_adaptive(task: Task) -> Estimates:
             return estimates
     message = "These answers are adaptive, and people seem to have had different starts."
     remedy = (
-        "Name the column that decided the start, such as a grade, with --group (groups=). "
-        "If starts had nothing to do with ability, give --method mml."
+        f"Name the column that decided the start, such as a grade, with {option('groups')}. "
+        f"If starts had nothing to do with ability, give {option('method', 'mml')}."
     )
-    raise InputError(Problem(message, remedy), task.scores.responses.source)
+    raise InputError(
+        Problem(message, remedy, code="unsuitable_method"), task.scores.responses.source
+    )
 
 
 def _difference(task: Task, conditional: Estimates, marginal: Estimates) -> tuple[float, float]:
@@ -120,4 +120,13 @@ def _chosen(method: str, estimates: Estimates, why: str) -> tuple[str, Estimates
 
 def _ask(task: Task, cause: str) -> InputError:
     message = f"The right method depends on how these answers were collected: {cause}."
-    return InputError(Problem(message, ASK), task.scores.responses.source)
+    return _unknown_collection(task, message)
+
+
+def _unknown_collection(task: Task, message: str) -> InputError:
+    remedy = (
+        f"Give {option('collected', 'fixed')} if forms were assigned beforehand, even by ability, "
+        f"or {option('collected', 'adaptive')} if people's answers decided which items they got."
+    )
+    problem = Problem(message, remedy, code="unknown_collection")
+    return InputError(problem, task.scores.responses.source)

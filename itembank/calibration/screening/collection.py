@@ -16,6 +16,7 @@ from itembank.calibration.fitting.statistics import (
 )
 from itembank.calibration.screening.scores import Scores
 from itembank.calibration.screening.suspects import highest
+from itembank.interfaces import option
 from itembank.responses import Answers, name_some
 
 COMMON_SETS = 20
@@ -120,7 +121,7 @@ def unlinked_subsets(
     touching = _subsets(answers, statistics, "weak")[items]
     if (touching == touching[0]).all():
         cause = "People's answers always rank these items the same way against the others"
-        remedy = "Collect more answers, or leave the smaller subsets out with --ignore."
+        remedy = f"Collect more answers, or leave the smaller subsets out with {option('drop')}."
     else:
         subsets = touching
         cause = "No one with a mixed record answered both these items and the others"
@@ -129,7 +130,7 @@ def unlinked_subsets(
     for number, label in enumerate(labels, 1):
         names = name_some([scores.responses.item_ids[item] for item in items[subsets == label]])
         message = f"{cause}, so they are not connected on one scale: {names}."
-        yield Problem(message, remedy, f"subset {number} of {len(labels)}")
+        yield Problem(message, remedy, f"subset {number} of {len(labels)}", code="not_connected")
 
 
 def _subsets(answers: Answers, statistics: Statistics, connection: Connection) -> Ints:

@@ -8,6 +8,7 @@ from cat.errors import InputError, Problem, refuse
 from itembank.calibration.fitting.statistics import Statistics
 from itembank.calibration.fitting.task import Task
 from itembank.calibration.screening.collection import Connection, unlinked_subsets
+from itembank.interfaces import option
 
 
 def refuse_incomparable(task: Task, connection: Connection = "strong") -> None:
@@ -15,7 +16,8 @@ def refuse_incomparable(task: Task, connection: Connection = "strong") -> None:
     statistics, source = task.statistics, task.scores.responses.source
     if not statistics.counts.any():
         message = "No one did well on one item and less well on another, so none can be compared."
-        raise InputError(Problem(message, "Give more persons' answers to several items."), source)
+        remedy = "Give more persons' answers to several items."
+        raise InputError(Problem(message, remedy, code="too_little_data"), source)
     refuse(unlinked_subsets(task.scores, statistics, connection), source)
     if not task.model.anchored.any():
         refuse(_weighted(statistics), source)
@@ -30,5 +32,7 @@ def _weighted(statistics: Statistics) -> Iterator[Problem]:
         yield Problem(
             f"Every item's scores go up by multiples of {stride}, extreme persons aside, "
             "so the steps between them have no measure.",
-            f'Divide the scores by {stride}, or list the "codes" in a --bank, such as 0|{stride}.',
+            f"Divide the scores by {stride}, or list the codes with {option('codes')}, "
+            f"such as 0|{stride}.",
+            code="suspect_scoring",
         )

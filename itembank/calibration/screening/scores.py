@@ -14,6 +14,7 @@ from itembank.calibration.screening.suspects import AGREEING, highest, suspects
 from itembank.codes import coding
 from itembank.codes.choices import GIVE_KEY, choice_keys, refuse_unkeyed
 from itembank.codes.recoding import adjusted
+from itembank.interfaces import option
 from itembank.questions.kinds import Choice
 from itembank.questions.question import question_of
 from itembank.responses import Key, Responses, name_some
@@ -131,7 +132,8 @@ def _unjoined(responses: Responses, counts: Ints) -> Iterator[Problem]:
     for group in {group for groups in responses.recoding.collapse.values() for group in groups}:
         if counts.shape[1] <= min(*group, MOST_STEPS):
             message = f"No answer is as high as {min(group)}."
-            yield Problem(message, "Name the codes as the file has them.", "collapse")
+            remedy = "Name the codes as the file has them."
+            yield Problem(message, remedy, "collapse", code="invalid_value")
 
 
 def _top_to_reverse(own: int, tops: Ints) -> int:
@@ -147,17 +149,20 @@ def _misdirected(scores: Scores, found: Directions) -> Iterator[Problem]:
         yield Problem(
             "Mean ability does not rise with the code, so the numbers seem to be the options that "
             f"people chose, not ratings: {_named(scores.responses, choices)}.",
-            f"If so, {GIVE_KEY}. If they are ratings, say so with --codes, such as 1|2|3|4.",
+            f"If so, {GIVE_KEY}. If they are ratings, say so with {option('codes')}, "
+            "such as 1|2|3|4.",
+            code="suspect_scoring",
         )
     if 4 * falling.sum() < len(falling):
         falling &= scores.tops > 1
     if falling.any():
-        names = ",".join(np.array(scores.responses.item_ids)[falling])
+        names = np.array(scores.responses.item_ids)[falling].tolist()
         yield Problem(
             f"These items' scores fall as the others' rise: {_named(scores.responses, falling)}.",
-            f"If they are worded the other way round, give --reverse {names} (reverse= in "
-            f"read_responses). Or --drop them, or confirm their --codes. If the codes are "
-            f"choices, {GIVE_KEY}.",
+            f"If they are worded the other way round, give {option('reverse', names)}. "
+            f"Or leave them out with {option('drop')}, or confirm their codes with "
+            f"{option('codes')}. If the codes are choices, {GIVE_KEY}.",
+            code="suspect_scoring",
         )
 
 
@@ -167,8 +172,9 @@ def _unproven(responses: Responses, items: Flags, origin: int, tops: Ints) -> It
         yield Problem(
             "These answers do not show that ability rises with the code, so the numbers may be "
             f"the options that people chose: {_named(responses, items)}.",
-            f"If so, {GIVE_KEY}. If they are ratings, say so with --codes, such as {codes}, and "
-            "--reverse any that are worded the other way round.",
+            f"If so, {GIVE_KEY}. If they are ratings, say so with {option('codes', codes)}, and "
+            f"name any that are worded the other way round with {option('reverse')}.",
+            code="suspect_scoring",
         )
 
 

@@ -9,6 +9,7 @@ from cat.bank import MOST_STEPS
 from cat.errors import Problem
 from itembank.calibration.screening.direction import sample_grid
 from itembank.codes import coding
+from itembank.interfaces import option
 from itembank.responses import DECLARE_MISSING, IGNORE, Responses
 
 # This many unused codes cut a code off from those below. One is enough for the usual stand-ins.
@@ -39,12 +40,13 @@ def suspects(responses: Responses, counts: Ints) -> Iterator[Problem]:
     totals = _totals(responses, highest(used))
     for item in np.flatnonzero(totals):
         message = "This column is the sum of others, so it is a total and no item."
-        yield Problem(message, f"To calibrate the items, {IGNORE}.", ids[item])
+        remedy = f"To calibrate the items, {IGNORE}."
+        yield Problem(message, remedy, ids[item], code="unexpected_column")
     odd = _on_another_scale(counts * ~apart)
-    remedy = f"If it is one, list its --codes; otherwise {IGNORE}."
+    remedy = f"If it is one, list its codes with {option('codes')}; otherwise {IGNORE}."
     for item in np.flatnonzero(odd & ~totals):
         message = "This column's values are not on the items' scale, so it seems to be no item."
-        yield Problem(message, remedy, ids[item])
+        yield Problem(message, remedy, ids[item], code="unexpected_column")
     odd |= totals
     apart &= ~odd[:, None]
     what = "stands apart from the codes of the scale"
@@ -53,7 +55,7 @@ def suspects(responses: Responses, counts: Ints) -> Iterator[Problem]:
     yield from coding.code_problems(responses, apart, reasons)
     stray = _strays(counts * ~(apart | odd[:, None]))
     what = "is outside the range of the other items, and so rare that it seems to be a slip"
-    remedy = f"Correct it. {DECLARE_MISSING} If it is an answer, list the items' --codes."
+    remedy = f"Correct it. {DECLARE_MISSING} If it is an answer, list it with {option('codes')}."
     reasons = dict.fromkeys(np.flatnonzero(stray.any(axis=1)).tolist(), (what, remedy))
     yield from coding.code_problems(responses, stray, reasons)
 

@@ -24,6 +24,7 @@ from itembank.calibration.sloped.curves import Items
 from itembank.calibration.sloped.measures import FLAWS, measures_of
 from itembank.calibration.sloped.sample import Sample
 from itembank.calibration.sloped.search import Solution, solve
+from itembank.interfaces import option
 from itembank.responses import name_some
 
 LEAST_ON_A_FORM = 30
@@ -37,7 +38,8 @@ def checked_guessing(guessing: object) -> float:
         return 0.0
     if not isinstance(guessing, Real) or not 0 <= float(guessing) <= MOST_GUESSING:
         remedy = f"Give one chance from 0 to {MOST_GUESSING:g}, such as 0.25 for four options."
-        raise InputError(Problem("This is not a guessing value.", remedy, "guessing"))
+        message = "This is not a guessing value."
+        raise InputError(Problem(message, remedy, "guessing", code="invalid_value"))
     return float(guessing)
 
 
@@ -46,23 +48,27 @@ def sloped_conflicts(
 ) -> Iterator[Problem]:
     """Settings that cannot go with slopes or guessing."""
     if model in ("pcm", "rsm"):
-        yield Problem("Guessing belongs to right/wrong items.", "Use the model rasch or 2pl.")
+        message = "Guessing belongs to right/wrong items."
+        yield Problem(message, "Use the model rasch or 2pl.", code="conflicting_values")
     if method not in (None, "mml"):
-        yield Problem("Only MML can fit slopes or guessing.", "Use the method mml.")
+        message = "Only MML can fit slopes or guessing."
+        yield Problem(message, "Use the method mml.", code="conflicting_values")
     if anchors is not None:
         message = "A fit with slopes or guessing sets its own scale, so it takes no anchors."
-        yield Problem(message, "Calibrate old and new answers together, or use the Rasch model.")
+        remedy = "Calibrate old and new answers together, or use the Rasch model."
+        yield Problem(message, remedy, code="conflicting_values")
 
 
 def without_measures(bank: Bank, ids: tuple[str, ...], *, new_scale: bool) -> Bank:
     """The bank's questions and attributes. No old measure may stay beside the new ones."""
     if bank.measured.any() and not new_scale:
         message = "A fit with slopes or guessing sets its own scale, and this bank has one already."
-        remedy = "To replace all its measures, give --new-scale (new_scale=True)."
-        raise InputError(Problem(message, remedy, "bank"))
+        remedy = f"To replace all its measures, use {option('new_scale', True)}."
+        raise InputError(Problem(message, remedy, "bank", code="conflicting_values"))
     if behind := sorted(set(compress(bank.ids, bank.measured)) - set(ids)):
         message = f"Nothing ties these measures of the bank to the new scale: {name_some(behind)}."
-        raise InputError(Problem(message, "Give their answers too, or clear them.", "bank"))
+        remedy = "Give their answers too, or clear them."
+        raise InputError(Problem(message, remedy, "bank", code="not_connected"))
     blank = dict.fromkeys(("se", "step_se", "discrimination", "guessing"))
     return bank.replace(steps=np.full(len(bank), np.nan), **blank)
 

@@ -59,7 +59,8 @@ def solve(
     most = MOST_STEPS_AT_ONCE // width
     if not LEAST_ITEMS <= sample.items <= most:
         message = f"There are {sample.items:,} items with both right and wrong answers."
-        raise InputError(Problem(message, f"This model needs from {LEAST_ITEMS} to {most:,}."))
+        remedy = f"This model needs from {LEAST_ITEMS} to {most:,}."
+        raise InputError(Problem(message, remedy, code="too_little_data"))
     search = _SlopeSearch(Sloped(sample, shape, width), start.guessing)
     if len(sample.lengths) >= MANY_PERSONS and sample.counts.min() * PILOT_SHARE >= LEAST_IN_PILOT:
         chosen = np.random.default_rng(0).random(len(sample.lengths)) < PILOT_SHARE
@@ -123,4 +124,5 @@ class _SlopeSearch(Search):
 
     def no_maximum(self, place: Floats) -> InputError:
         message = "The fit did not converge: these answers cannot support slopes or guessing."
-        return NoMaximumError(Problem(message, "Collect more answers, or use the Rasch model."))
+        remedy = "Collect more answers, or use the Rasch model."
+        return NoMaximumError(Problem(message, remedy, code="not_converged"))

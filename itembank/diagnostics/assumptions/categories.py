@@ -1,6 +1,5 @@
 """Whether each category of a rating is used, and stands for more than the one below it."""
 
-import shlex
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +10,7 @@ from itembank.diagnostics.assumptions.evidence import critical_z
 from itembank.diagnostics.assumptions.options import options
 from itembank.diagnostics.basis import Basis
 from itembank.diagnostics.ranked import CATEGORIES, Ranked
+from itembank.interfaces import option
 from itembank.reports.finding import Finding, listed
 
 if TYPE_CHECKING:
@@ -99,10 +99,10 @@ def findings(result: Categories) -> list[Ranked]:
     found = []
     for (fault, code, collapse), names in alike.items():
         message = f"On {listed(names)}, the code {code} {_FAULTS[fault]}."
-        rule = shlex.quote(f"{','.join(names)}:{collapse}")
+        rule = f"{','.join(names)}:{collapse}"
         remedy = (
             "Check that people can tell it from its neighbours. If not, join it to one with "
-            f"--collapse {rule} (collapse= in read_responses)."
+            f"{option('collapse', rule)}."
         )
         finding = Finding(f"disordered_{fault}s", "warning", message, remedy)
         found.append(Ranked(CATEGORIES + min(len(names), 9), finding, tuple(names)))

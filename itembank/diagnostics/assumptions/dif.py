@@ -72,7 +72,8 @@ def dif(basis: Basis, groups: Sequence[str], reference: str | None = None) -> Di
     """`groups` has each person's label, or "". The reference is the largest group by default."""
     if len(groups) != len(basis.kept):
         message = f"There are {len(groups):,} labels for {len(basis.kept):,} persons."
-        raise InputError(Problem(message, "Give one label per person.", "groups"))
+        remedy = "Give one label per person."
+        raise InputError(Problem(message, remedy, "groups", code="size_mismatch"))
     labels, members = np.unique(np.asarray(groups, str), return_inverse=True)
     sizes = np.bincount(members[basis.kept], minlength=len(labels)) * (labels != "")
     order = np.argsort(-sizes, kind="stable")
@@ -80,7 +81,11 @@ def dif(basis: Basis, groups: Sequence[str], reference: str | None = None) -> Di
     if reference is not None:
         if reference not in labels[order]:
             message = f'"{reference}" is not a group that is large enough to compare.'
-            raise InputError(Problem(message, suggest(reference, labels[order]), "reference"))
+            raise InputError(
+                Problem(
+                    message, suggest(reference, labels[order]), "reference", code="too_little_data"
+                )
+            )
         order = order[np.argsort(labels[order] != reference, kind="stable")]
     names: list[str] = labels[order].tolist()
     left_out = tuple(sorted(set(labels.tolist()) - {"", *names}))

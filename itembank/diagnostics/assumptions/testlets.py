@@ -83,12 +83,17 @@ def _measured(basis: Basis, testlets: Testlets) -> dict[str, tuple[str, ...]]:
     named = [item for items in sets.values() for item in items]
     measured = dict(zip(basis.ids, basis.estimated, strict=True))
     refuse(
-        Problem(f'There is no item "{item}".', suggest(str(item), basis.ids), "testlets")
+        Problem(
+            f'There is no item "{item}".',
+            suggest(str(item), basis.ids),
+            "testlets",
+            code="unknown_item",
+        )
         for item in named
         if item not in measured
     )
     refuse(
-        Problem(problem.message, "Put each item in one testlet.", "testlets")
+        Problem(problem.message, "Put each item in one testlet.", "testlets", code="duplicate_id")
         for problem in repeated("item", named)
     )
     kept = {name: tuple(filter(measured.get, items)) for name, items in sets.items()}

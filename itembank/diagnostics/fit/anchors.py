@@ -5,6 +5,7 @@ from collections.abc import Collection
 from itembank.calibration.banking.anchors import Anchor
 from itembank.calibration.banking.drift import LEAST_LOGITS, least_z
 from itembank.diagnostics.ranked import MOVED_ANCHOR, Ranked
+from itembank.interfaces import option
 from itembank.reports.finding import Finding, listed
 
 
@@ -27,7 +28,7 @@ def findings(anchors: Collection[Anchor]) -> list[Ranked]:
     )
     remedy = (
         "Check whether it has been changed, exposed or keyed wrongly. Leave it out of the anchors, "
-        "or calibrate again without --hold-anchors."
+        f"or calibrate again without {option('hold_anchors', True)}."
     )
     finding = Finding("moved_anchor", "warning", message, remedy)
     return [Ranked(MOVED_ANCHOR + min(abs(shift), 9), finding, names)]

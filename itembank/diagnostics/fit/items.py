@@ -10,6 +10,7 @@ from cat.arrays import Flags, Floats, Ints
 from itembank.diagnostics.basis import Basis
 from itembank.diagnostics.fit.slopes import slope_tests
 from itembank.diagnostics.ranked import MISFIT, PERSONS, Ranked
+from itembank.interfaces import option
 from itembank.reports.finding import Finding, items, listed
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def _flat(result: ItemFit, item: int) -> Ranked:
     )
     remedy = (
         "Check its key, and whether it is ambiguous, easy to guess or about something else. "
-        "Rewrite it, or leave it out with --drop and calibrate again."
+        f"Rewrite it, or leave it out with {option('drop')} and calibrate again."
     )
     finding = Finding("item_misfit", "warning", message, remedy)
     return Ranked(MISFIT + 9 * (1 - slope), finding, (name,))

@@ -24,7 +24,7 @@ class UserScale:
     def __post_init__(self) -> None:
         remedy = "For 50 plus 10 a logit, give an origin of 50 and a unit of 10."
         refuse(
-            Problem(f"{value!r} is not a {kind} number.", remedy, name)
+            Problem(f"{value!r} is not a {kind} number.", remedy, name, code="invalid_value")
             for name, value, kind, above in [
                 ("scale_origin", self.origin, "finite", -math.inf),
                 ("scale_unit", self.unit, "positive", 0),

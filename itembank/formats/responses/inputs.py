@@ -37,7 +37,8 @@ def as_responses(
     ids = list(array_ids or map(str, range(table.shape[1])))
     if len(ids) != table.shape[1]:
         message = f"The array has {table.shape[1]:,} columns for {len(ids):,} items."
-        raise InputError(Problem(message, "Give a column per item, or a DataFrame with ids."))
+        remedy = "Give a column per item, or a DataFrame with ids."
+        raise InputError(Problem(message, remedy, code="size_mismatch"))
     codes = np.empty(table.shape, np.int8)
     if table.size and _encode(table.ravel(), codes.ravel()):
         return Responses.from_codes(codes, ids)
@@ -49,9 +50,11 @@ def _as_table(data: ArrayLike) -> NDArray[Any]:
     try:
         table = np.ma.filled(np.ma.asarray(data, dtype=np.float64), np.nan)
     except (TypeError, ValueError):
-        raise InputError(Problem("The responses are not a table of numbers.", remedy)) from None
+        message = "The responses are not a table of numbers."
+        raise InputError(Problem(message, remedy, code="wrong_type")) from None
     if table.ndim != 2:
-        raise InputError(Problem(f"The responses have {table.ndim} dimensions.", remedy))
+        message = f"The responses have {table.ndim} dimensions."
+        raise InputError(Problem(message, remedy, code="wrong_type"))
     return np.asarray(table)
 
 

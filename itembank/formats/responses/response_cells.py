@@ -93,6 +93,7 @@ def cell_problems(table: Table, columns: Sequence[int], marks: Marks) -> Iterato
                 f"{quoted(table.text(rows[0], column))} is not a score, nor is any cell below it.",
                 f"Give whole numbers from 0, or letters, if it is an item; otherwise {IGNORE}.",
                 table.place(rows[0], column),
+                code="unexpected_column",
             )
             continue
         for first, count in sorted(zip(firsts, counts, strict=True))[:_MOST_ROWS_NAMED]:
@@ -103,4 +104,5 @@ def cell_problems(table: Table, columns: Sequence[int], marks: Marks) -> Iterato
                 f"Answer an item in whole numbers from 0, or in letters. {DECLARE_MISSING} "
                 "If it is to score 0, use --wrong.",
                 table.place(row, column),
+                code="invalid_response",
             )

@@ -58,7 +58,9 @@ def read_responses(
     """
     if omitted not in OMITTED:
         message = f"{quoted(str(omitted))} is not known."
-        raise InputError(Problem(message, suggest(str(omitted), OMITTED), "omitted"))
+        raise InputError(
+            Problem(message, suggest(str(omitted), OMITTED), "omitted", code="invalid_value")
+        )
     marker = Marker(listed(missing), listed(wrong))
     about = listed(person_columns)
     reading = Reading(marker, omitted == "wrong", listed(ignore), about, frozenset(items))

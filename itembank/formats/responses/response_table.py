@@ -24,6 +24,7 @@ from itembank.formats.responses.response_columns import ABOUT_PERSONS, ROW_NAMES
 from itembank.formats.tables.cells import column_name, quoted
 from itembank.formats.tables.grid import BLANK, Cells
 from itembank.formats.tables.table import Table
+from itembank.interfaces import worded
 from itembank.responses import IGNORE, MISSING, Responses
 
 # A first column of numbers that all differ is an id, once there are more than an item has codes.
@@ -47,7 +48,12 @@ def table_responses(table: Table, reading: Reading) -> tuple[Responses, KeyRow]:
     """The responses, and each item's cell in the row labelled KEY, if there is one."""
     unwanted = {column_name(name): name for name in (*reading.ignore, *reading.person_columns)}
     refuse(
-        Problem(f"There is no column {quoted(header)}.", suggest(header, table.headers), "header")
+        Problem(
+            f"There is no column {quoted(header)}.",
+            suggest(header, table.headers),
+            "header",
+            code="missing_column",
+        )
         for name, header in unwanted.items()
         if name not in table.names
     )
@@ -57,8 +63,9 @@ def table_responses(table: Table, reading: Reading) -> tuple[Responses, KeyRow]:
     refuse(
         Problem(
             "Measures would be wrong if this column were passed over.",
-            f"Calibrate with --model {model} (measure in Python). If it plays no part, {IGNORE}.",
+            f"{_how_to_fit(model)} If it plays no part, {IGNORE}.",
             f"column {table.headers[column]}",
+            code="unexpected_column",
         )
         for column in unknown
         if (model := named.MODEL_FOR.get(table.names[column]))
@@ -73,6 +80,7 @@ def table_responses(table: Table, reading: Reading) -> tuple[Responses, KeyRow]:
                 f"There is an item column, but no {'score' if score is None else 'person'} column.",
                 'Head the columns "person,item,score", or give each item a column of its own.',
                 "header",
+                code="missing_column",
             )
         )
     table, keys = _without_key(_with_scores_for_typed(table, score), person)
@@ -111,13 +119,15 @@ def _wide(
             "This looks like a fact about the person, not an item.",
             f"Rename it if it is an item; otherwise {IGNORE}.",
             f"column {table.headers[column]}",
+            code="unexpected_column",
         )
         for column in sorted(about)
         if (reading.marker.marks(table, [column]) >= 0).any()
     ]
     if not items:
         remedy = "Give a column per item, separated by commas, semicolons or tabs."
-        raise InputError([*problems, Problem("There are no item columns.", remedy, "header")])
+        message = "There are no item columns."
+        raise InputError([*problems, Problem(message, remedy, "header", code="missing_column")])
     if (
         person is not None
         and table.names[person] not in named.PERSON
@@ -125,14 +135,15 @@ def _wide(
     ):
         message = "The rows are named as items are, so the table seems to lie on its side."
         remedy = 'Give each person a row and each item a column, or head this column "person".'
-        raise InputError(Problem(message, remedy, "first column"))
+        raise InputError(Problem(message, remedy, "first column", code="unexpected_row"))
     marks = reading.marker.marks(table, items)
     lettered = read_letters(marks, np.arange(len(items), dtype=np.int32), len(items))
     problems += cell_problems(table, items, marks)
     if person is not None:
         problems += [*blank_ids(table, person), *_repeated_persons(table, person)]
     if keys and len(keys) > 1:
-        problems.append(Problem("This is a second key.", "Keep one.", keys.place(1)))
+        message = "This is a second key."
+        problems.append(Problem(message, "Keep one.", keys.place(1), code="unexpected_row"))
     refuse(problems)
     zeros = None
     if reading.omitted_are_wrong or reading.marker.wrong:
@@ -195,7 +206,7 @@ def _occasions(table: Table) -> Iterator[Problem]:
         if name == "wave" or name.startswith("trial_"):
             message = f"Answers are repeated, and {quoted(header)} may be what tells them apart."
             remedy = f"Keep the rows of one {header}, or add it to each person's id."
-            yield Problem(message, remedy, "header")
+            yield Problem(message, remedy, "header", code="duplicate_response")
 
 
 def _take_zeros(
@@ -220,7 +231,8 @@ def _without_key(table: Table, person: int) -> tuple[Table, Table | None]:
     if not is_key.any():
         return table, None
     if is_key.all():
-        raise InputError(Problem("There is a key, but no person.", "Add the answers."))
+        message = "There is a key, but no person."
+        raise InputError(Problem(message, "Add the answers.", code="empty_input"))
     persons, keys = (
         replace(table, cells=table.cells[rows], lines=table.lines[rows])
         for rows in (~is_key, is_key)
@@ -235,7 +247,14 @@ def _by_person(table: Table, column: int, persons: Cells, ids: Sequence[str]) ->
     np.maximum.at(values, persons, cells)
     if (rows := np.flatnonzero((cells != values[persons]) & (cells != BLANK))).size:
         message = f"Person {quoted(ids[persons[rows[0]]])} has another value on another row."
-        raise InputError(Problem(message, "Give each person one.", table.place(rows[0], column)))
+        raise InputError(
+            Problem(
+                message,
+                "Give each person one.",
+                table.place(rows[0], column),
+                code="conflicting_values",
+            )
+        )
     return [table.texts[value] for value in values.tolist()]
 
 
@@ -259,7 +278,8 @@ def blank_ids(table: Table, column: int) -> Iterator[Problem]:
     rows = np.flatnonzero(table.cells[:, column] == BLANK)
     if rows.size:
         more = f", as it is on {len(rows) - 1:,} later rows" if len(rows) > 1 else ""
-        yield Problem(f"The id is blank{more}.", "Fill it in.", table.place(rows[0], column))
+        message = f"The id is blank{more}."
+        yield Problem(message, "Fill it in.", table.place(rows[0], column), code="invalid_id")
 
 
 def _repeated_persons(table: Table, column: int) -> Iterator[Problem]:
@@ -270,6 +290,7 @@ def _repeated_persons(table: Table, column: int) -> Iterator[Problem]:
             f"{quoted(table.text(row, column))} is already on {table.place(first[row])}.",
             "Give each person one row and an id of their own.",
             table.place(row, column),
+            code="duplicate_id",
         )
 
 
@@ -288,3 +309,11 @@ def numbered(table: Table, column: int) -> tuple[Cells, list[str]]:
     number = np.zeros(len(table.texts), np.int32)
     number[distinct] = np.arange(len(distinct))
     return number[ids], [table.texts[index] for index in distinct.tolist()]
+
+
+def _how_to_fit(model: str) -> str:
+    return worded(
+        command=f"Calibrate with --model {model}.",
+        python=f'Give model="{model}" in measure.',
+        otherwise=f"It needs the {model} model, which the server does not fit.",
+    )

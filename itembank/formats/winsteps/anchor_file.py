@@ -62,7 +62,8 @@ def read_measures(lines: Sequence[Line], size: int) -> dict[int, Decimal]:
     for cells, place in _rows(lines):
         if len(cells) < 2 or (measure := decimal(cells[1])) is None:
             remedy = "Give an entry number, then a measure, as in 7 -1.25."
-            raise InputError(Problem("The anchor has no measure.", remedy, place))
+            message = "The anchor has no measure."
+            raise InputError(Problem(message, remedy, place, code="no_measure"))
         for item in entries(cells[0], size, place):
             measures.setdefault(item, measure)
     return measures
@@ -79,14 +80,18 @@ def read_thresholds(
         if not category.isdecimal() or len(category) > 4 or (threshold := decimal(value)) is None:
             message = f"{quoted(' '.join(cells))} is not a threshold."
             remedy = "Give a category and its threshold, after an entry number if items differ."
-            raise InputError(Problem(message, remedy, place))
+            raise InputError(Problem(message, remedy, place, code="invalid_value"))
         items = entries(which[-1], size, place) if which[-1] else None
         for table in [shared] if items is None else [own.setdefault(k, {}) for k in items]:
             table.setdefault(int(category), threshold)
     for table in filter(None, (shared, *own.values())):
         if not 2 <= len(table) <= MOST_STEPS + 1 or table[min(table)]:
             message = f"The thresholds of categories {min(table)} to {max(table)} are incomplete."
-            raise InputError(Problem(message, "List every category, the bottom one with 0."))
+            raise InputError(
+                Problem(
+                    message, "List every category, the bottom one with 0.", code="missing_value"
+                )
+            )
     by_group = {groups.get(item, ALONE): own[item] for item in reversed(own)}
     by_group.pop(ALONE, None)
     found = {item: own.get(item) or by_group.get(group) or shared for item, group in groups.items()}

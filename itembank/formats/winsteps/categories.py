@@ -50,7 +50,9 @@ def scale_categories(
         if len(categories) > MOST_STEPS + 1:
             message = f"The scores run from {categories[0]} to {categories[-1]}."
             remedy = f"Give at most {MOST_STEPS} steps, and take codes for no answer out of CODES=."
-            raise InputError(Problem(message, remedy, f"item {items[0] + 1}"))
+            raise InputError(
+                Problem(message, remedy, f"item {items[0] + 1}", code="limit_exceeded")
+            )
         found |= dict.fromkeys(items, categories)
     return found
 

@@ -72,8 +72,8 @@ def text_beside(path: Path | None, name: str, place: str) -> str:
     """The text of a file that the one at `path` names. An upload has no path, and gets none."""
     if path is None:
         message = f"An upload cannot refer to another file, such as {quoted(name)}."
-        remedy = "Put what that holds into this file, or use the command line."
-        raise InputError(Problem(message, remedy, place))
+        remedy = "Put what that holds into this file."
+        raise InputError(Problem(message, remedy, place, code="unsafe_path"))
     given = PureWindowsPath(name)
     target = path.parent / (given.name if given.drive else given.as_posix())
     try:
@@ -89,7 +89,8 @@ def entries(text: str, count: int, place: str) -> range:
         if 1 <= first <= last <= count:
             return range(first - 1, last)
     message = f"{quoted(text)} is not an entry number from 1 to {count:,}."
-    raise InputError(Problem(message, "Give one such as 7, or a range such as 10-13.", place))
+    remedy = "Give one such as 7, or a range such as 10-13."
+    raise InputError(Problem(message, remedy, place, code="invalid_value"))
 
 
 def unlabelled(entry: int) -> str:
@@ -123,16 +124,17 @@ class Control:
         """A variable's value."""
         return self.settings[name].value or default if name in self.settings else default
 
-    def fault(self, name: str, message: str, remedy: str) -> InputError:
+    def fault(self, name: str, message: str, remedy: str, *, code: str) -> InputError:
         """The error for a variable's value."""
         place = self.settings[name].place if name in self.settings else f"{name}="
-        return InputError(Problem(message, remedy, place))
+        return InputError(Problem(message, remedy, place, code=code))
 
     def number(self, name: str, default: float) -> float:
         """A variable that holds a number."""
         number = parse_number(self.text(name, str(default)).strip())
         if number is None or abs(number) > 1e9:
-            raise self.fault(name, f"{quoted(self.text(name))} is not a number.", "Give one.")
+            message = f"{quoted(self.text(name))} is not a number."
+            raise self.fault(name, message, "Give one.", code="invalid_value")
         return number
 
     def count(self, name: str, default: int = 0, most: int = MOST_ITEMS) -> int:
@@ -140,14 +142,16 @@ class Control:
         number = self.number(name, default)
         if not (number.is_integer() and 1 <= number <= most):
             message = "This is out of range." if name in self else "This variable is missing."
-            raise self.fault(name, message, f"Give a whole number from 1 to {most:,}.")
+            remedy = f"Give a whole number from 1 to {most:,}."
+            raise self.fault(name, message, remedy, code="invalid_value")
         return int(number)
 
     def says_yes(self, name: str, default: str) -> bool:
         """A variable that holds Yes or No."""
         answer = self.text(name, default).strip().upper()
         if answer not in ("Y", "YES", "1", "N", "NO", "0"):
-            raise self.fault(name, f"{quoted(answer)} is neither Yes nor No.", "Give Y or N.")
+            message = f"{quoted(answer)} is neither Yes nor No."
+            raise self.fault(name, message, "Give Y or N.", code="invalid_value")
         return answer[0] in "Y1"
 
     def lines(self, name: str) -> list[Line]:
@@ -171,12 +175,14 @@ class Control:
             labels, data = self.rest, ""
         else:
             remedy = "Put it after the item labels, or say INUMB=Y if there are none."
-            raise InputError(Problem("No line says END NAMES before the data.", remedy))
+            message = "No line says END NAMES before the data."
+            raise InputError(Problem(message, remedy, code="syntax_error"))
         names = [line.text for line in uncommented(self.lines("ILFILE") or lines_of(labels))]
         size = self.count("NI")
         if names and len(names) != size:
             message = f"There are {len(names):,} item labels for {size:,} items."
-            raise self.fault("NI", message, "Give a line for each item's label, or none at all.")
+            remedy = "Give a line for each item's label, or none at all."
+            raise self.fault("NI", message, remedy, code="size_mismatch")
         numbers = range(1, size + 1)
         ids = distinct(names or list(map(unlabelled, numbers)), numbers)
         return ids, data, self.rest_line + labels.count("\n") + bool(end)
@@ -222,7 +228,8 @@ def _parsed(text: str, control: Control) -> Control:
                 problems += [replace(p, place=f"line {number}") for p in error.problems]
         elif statement and (control.settings or problems):
             remedy = "Write NAME = value, put ; before a comment, and &END after the last variable."
-            problems.append(Problem(f"{quoted(statement)} sets nothing.", remedy, f"line {number}"))
+            message = f"{quoted(statement)} sets nothing."
+            problems.append(Problem(message, remedy, f"line {number}", code="syntax_error"))
             break
     refuse(problems)
     return control
@@ -234,7 +241,8 @@ def _statement(line: str, lines: Iterator[tuple[int, re.Match[str]]]) -> str:
     while parts[-1].endswith("+") and (following := next(lines, None)):
         if not (more := _code(following[1][0])).startswith("+"):
             message = "The line before ends in +, but this one does not start with +."
-            raise InputError(Problem(message, "Give both or neither.", f"line {following[0]}"))
+            remedy = "Give both or neither."
+            raise InputError(Problem(message, remedy, f"line {following[0]}", code="syntax_error"))
         parts[-1:] = [parts[-1][:-1], more[1:]]
     return "".join(parts)
 
@@ -256,7 +264,8 @@ def _assign(
     name = full_name(spelling)
     if name in REFUSED and value.strip().upper() not in ("", *REFUSED[name]) and listed != []:
         message = f"{name}= changes how the data are read or estimated, and we do not follow it."
-        raise InputError(Problem(message, "Do that to the data themselves, or put ; before it."))
+        remedy = "Do that to the data themselves, or put ; before it."
+        raise InputError(Problem(message, remedy, code="unsupported_format"))
     control.settings[name] = Setting(value, f"{place}, {name}=", written, listed)
 
 
@@ -267,4 +276,5 @@ def _list(lines: Iterator[tuple[int, re.Match[str]]]) -> list[Line]:
             return listed
         if line[0].strip():
             listed.append(Line(line[0].rstrip("\n"), f"line {number}"))
-    raise InputError(Problem("This list is never closed.", "End it with a line that holds only *."))
+    message = "This list is never closed."
+    raise InputError(Problem(message, "End it with a line that holds only *.", code="syntax_error"))

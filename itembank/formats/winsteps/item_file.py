@@ -37,6 +37,7 @@ from itembank.formats.winsteps.control import (
 )
 from itembank.formats.winsteps.item_rows import Row, is_item_file, item_rows
 from itembank.formats.winsteps.rescoring import ALONE, groups
+from itembank.interfaces import worded
 from itembank.responses import name_some
 
 # A column of our own, for the statuses that Winsteps lacks.
@@ -69,7 +70,7 @@ def read_winsteps(source: Source) -> Items | None:
         return None
     if other := _OTHER_FILE.match(glance(source.data)):
         message = f"This is Winsteps' {other[1].lower()} file, not its item file."
-        raise InputError(Problem(message, "Give the file that IFILE= names."))
+        raise InputError(Problem(message, "Give the file that IFILE= names.", code="wrong_file"))
     _ITEM_FILE.check_lines([source.data])
     lines = lines_of(decode(source.data))
     stated = {name: value.strip('"') for name, value in _STATED.findall(_title(lines))}
@@ -84,7 +85,8 @@ def read_winsteps(source: Source) -> Items | None:
 def stated_scale(control: Control) -> Scale:
     """The scale on which a control file has Winsteps report."""
     if not (units := control.number("USCALE", 1)):
-        raise control.fault("USCALE", "A logit cannot be 0 units.", "Give another number.")
+        message = "A logit cannot be 0 units."
+        raise control.fault("USCALE", message, "Give another number.", code="invalid_value")
     return Scale(units, control.number("UIMEAN", 0))
 
 
@@ -113,7 +115,8 @@ def _by_position(rows: Sequence[Row]) -> dict[int, Row]:
         item = entries(row.cells.get("ENTRY", "").removesuffix(".0"), MOST_ITEMS, row.place)[0]
         if found.setdefault(item, row) is not row:
             message = f"Entry {item + 1} is already on {found[item].place}."
-            raise InputError(Problem(message, "Give each item one row.", row.place))
+            remedy = "Give each item one row."
+            raise InputError(Problem(message, remedy, row.place, code="duplicate_id"))
     return dict(sorted(found.items()))
 
 
@@ -128,20 +131,25 @@ def _scale(source: Source, stated: Scale | None) -> Scale | None:
     if not source.answers.keys() & {"scale_unit", "scale_origin"}:
         return stated
     if not stated and "scale_unit" not in source.answers:
-        raise InputError(Problem("An origin needs its units.", ask(_A_SCALE)))
+        raise InputError(Problem("An origin needs its units.", ask(_A_SCALE), code="unknown_scale"))
     units, origin = stated or Scale()
     scale = Scale(
         source.answers.get("scale_unit", units), source.answers.get("scale_origin", origin)
     )
     if not (scale.units and math.isfinite(scale.units + scale.origin)):
-        raise InputError(Problem("This is not a scale.", "Give USCALE and UIMEAN as they were."))
+        remedy = "Give USCALE and UIMEAN as they were."
+        raise InputError(Problem("This is not a scale.", remedy, code="invalid_value"))
     return scale
 
 
 def _from_control(source: Source, control: Control) -> Items:
     if "IFILE" not in control:
         message = "This Winsteps control file names no item file, so it has no measures."
-        raise InputError(Problem(message, "Make them with: raschcat calibrate FILE --out bank.csv"))
+        remedy = worded(
+            command="Make them with: raschcat calibrate FILE --out bank.csv",
+            otherwise="Calibrate it as a response file first.",
+        )
+        raise InputError(Problem(message, remedy, code="no_measure"))
     rows = _by_position(item_rows(control.lines("IFILE")))
     for item, group in enumerate(groups(control) if "ISGROUPS" in control else ()):
         if item in rows:
@@ -189,7 +197,8 @@ def _status(row: Row, thresholds: Thresholds) -> str:
     code = row.value("STATUS") if "STATUS" in row.cells else 1
     if math.isnan(code):
         message = f"{quoted(row.cells['STATUS'])} is not a status."
-        raise InputError(Problem(message, "Give Winsteps' number for it, such as 1.", row.place))
+        remedy = "Give Winsteps' number for it, such as 1."
+        raise InputError(Problem(message, remedy, row.place, code="invalid_value"))
     if code in (0, -1) and row.value("COUNT") > 0:
         lowest = row.value("SCORE") <= row.value("COUNT") * min(thresholds)
         return Status.ALL_WRONG if lowest else Status.ALL_CORRECT
@@ -200,7 +209,8 @@ def _measure(row: Row, status: str) -> Decimal | None:
     measure = row.number("MEASURE")
     if measure is None and status == Status.ACTIVE:
         message = f"{quoted(row.cells.get('MEASURE', ''))} is not a measure."
-        raise InputError(Problem(message, "Give a number such as 1.25.", row.place))
+        remedy = "Give a number such as 1.25."
+        raise InputError(Problem(message, remedy, row.place, code="invalid_value"))
     return measure if status == Status.ACTIVE or OUR_STATUS in row.cells else None
 
 
@@ -225,7 +235,11 @@ def _check_categories(
         message = "These items seem to have more than two categories, so they need thresholds"
     if doubtful:
         remedy = f"Have Winsteps write them with SFILE=. {ask('--thresholds SFILE')}"
-        raise InputError(Problem(f"{message}: {name_some([ids[k] for k in doubtful])}.", remedy))
+        raise InputError(
+            Problem(
+                f"{message}: {name_some([ids[k] for k in doubtful])}.", remedy, code="missing_value"
+            )
+        )
 
 
 def _logits(rows: Mapping[int, Row], thresholds: Mapping[int, Thresholds]) -> Scale:
@@ -233,7 +247,7 @@ def _logits(rows: Mapping[int, Row], thresholds: Mapping[int, Thresholds]) -> Sc
     if reason := evidence.other_units(rows, thresholds):
         message = f"The measures do not look like logits: {reason}."
         remedy = "Give the USCALE and UIMEAN of the analysis, which are 1 and 0 for logits."
-        raise InputError(Problem(message, f"{remedy} {ask(_A_SCALE)}"))
+        raise InputError(Problem(message, f"{remedy} {ask(_A_SCALE)}", code="unknown_scale"))
     if not any({"COUNT", "SCORE", "ERROR"} <= row.cells.keys() for row in rows.values()):
         kind = "" if thresholds else " of right/wrong items"
         note(f"The file has no counts to check them by, so its measures are taken as logits{kind}.")

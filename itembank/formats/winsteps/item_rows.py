@@ -69,7 +69,8 @@ def item_rows(lines: Sequence[Line]) -> list[Row]:
         heading, body = lines[top].text, list(lines[top + 1 :])
     body = [line for line in body if _ROW.match(line.text) or not _NOTHING.match(line.text)]
     if not body:
-        raise InputError(Problem("There are no rows under the heading.", "Add the items."))
+        message = "There are no rows under the heading."
+        raise InputError(Problem(message, "Add the items.", code="empty_input"))
     found = _SEPARATOR.search(heading) if heading else _ROW.match(body[0].text)
     separator = found[1].strip(" ") if found else ""
     rows = [_split(line, separator) for line in body]
@@ -99,7 +100,8 @@ def _split(line: Line, separator: str) -> list[str]:
     try:
         first, *rest = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     except csv.Error:
-        raise InputError(Problem("A cell is too long.", "Shorten it.", line.place)) from None
+        message, remedy = "A cell is too long.", "Shorten it."
+        raise InputError(Problem(message, remedy, line.place, code="limit_exceeded")) from None
     return [unescape(first.strip()).lstrip("; "), *(unescape(cell.strip()) for cell in rest)]
 
 

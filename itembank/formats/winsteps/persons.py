@@ -27,7 +27,8 @@ def records_of(control: Control, inline: str, first_line: int) -> Records:
     if "DATA" in control:
         if Records.of(inline, first_line):
             message = "There are data both in this file and in the one that it names."
-            raise control.fault("DATA", message, "Keep one or the other.")
+            remedy = "Keep one or the other."
+            raise control.fault("DATA", message, remedy, code="conflicting_values")
         setting = control.settings["DATA"]
         if setting.listed is None:
             names = (setting.written if "+" in setting.written else setting.value).split("+")
@@ -37,7 +38,7 @@ def records_of(control: Control, inline: str, first_line: int) -> Records:
         inline, first_line = "".join(texts), 1
     if not (records := Records.of(inline, first_line)):
         remedy = "Put a line for each person after END NAMES, or name their file in DATA=."
-        raise InputError(Problem("The control file has no data.", remedy))
+        raise InputError(Problem("The control file has no data.", remedy, code="empty_input"))
     return records
 
 
@@ -54,7 +55,8 @@ def undeleted(control: Control, kind: str, size: int) -> Flags:
         named = entries(text.removeprefix("+"), size, place)
         kept[named.start : named.stop] = text.startswith("+")
     if not kept.any():
-        raise control.fault(name, "Nothing is left after the deletions.", "Delete fewer.")
+        message = "Nothing is left after the deletions."
+        raise control.fault(name, message, "Delete fewer.", code="empty_input")
     return kept
 
 
@@ -79,7 +81,8 @@ def person_fields(control: Control, records: Records, names: Sequence[str]) -> d
     for name in names:
         if (field := name.strip().removeprefix("@").upper()) not in known:
             remedy = suggest(field, known) if known else f"Define it, as in @{field} = $S1W1."
-            raise InputError(Problem(f"The control file has no field {quoted(name)}.", remedy))
+            message = f"The control file has no field {quoted(name)}."
+            raise InputError(Problem(message, remedy, code="missing_column"))
         parts = control.settings[f"@{field}"].written.strip("\"'").replace(" ", "").split("+")
         found[name] = records.texts([_span(control, f"@{field}", part) for part in parts])
     return found
@@ -92,4 +95,4 @@ def _span(control: Control, field: str, text: str) -> tuple[int, int]:
         if width > 0:
             return int(start) - 1 + (0 if within == "C" else control.count("NAME1", 1) - 1), width
     remedy = "Give a start and a width, as $S3W2 in the label or $C3W2 in the record."
-    raise control.fault(field, f"{quoted(text)} names no columns.", remedy)
+    raise control.fault(field, f"{quoted(text)} names no columns.", remedy, code="invalid_value")

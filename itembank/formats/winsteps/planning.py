@@ -11,6 +11,7 @@ from itembank.formats.winsteps.control import Control, Line
 from itembank.formats.winsteps.item_file import stated_scale
 from itembank.formats.winsteps.item_rows import is_item_file, item_rows
 from itembank.formats.winsteps.rescoring import ALONE
+from itembank.interfaces import worded
 from itembank.responses import name_some
 
 
@@ -38,17 +39,25 @@ def anchors_of(
     measures = {k: m for k, m in sorted(read_measures(lines, len(ids)).items()) if k in groups}
     if bare := [ids[k] for k in measures if len(categories[k]) > 2 and k not in thresholds]:
         message = f"We cannot hold an item's measure without its thresholds: {name_some(bare)}."
-        raise control.fault("IAFILE", message, "Give them in SAFILE=, as SFILE= writes them.")
+        remedy = "Give them in SAFILE=, as SFILE= writes them."
+        raise control.fault("IAFILE", message, remedy, code="missing_value")
     held = {groups[item] for item in measures} - {ALONE}
     loose = [k for k in thresholds if k not in measures and groups[k] not in held]
     if free := [ids[item] for item in loose if len(categories[item]) > 2]:
         message = f"We cannot hold the thresholds of a scale with no anchor: {name_some(free)}."
-        raise control.fault("SAFILE", message, "Anchor one of its items in IAFILE=.")
+        remedy = "Anchor one of its items in IAFILE=."
+        raise control.fault("SAFILE", message, remedy, code="unsupported_format")
     scale = stated_scale(control)
     if scale != Scale():
+        origin, unit = f"{scale.origin:g}", f"{scale.units:g}"
+        remedy = worded(
+            command=f"give --scale-origin {origin} --scale-unit {unit}",
+            python=f"give scale_origin={origin}, scale_unit={unit} in diagnose",
+            otherwise=f"multiply by {unit} and add {origin}",
+        )
         note(
-            "The measures are in logits, whatever USCALE= and UIMEAN= say. To report on that "
-            f"scale too, give --scale-origin {scale.origin:g} --scale-unit {scale.units:g}."
+            "The measures are in logits, whatever USCALE= and UIMEAN= say. "
+            f"To report on that scale too, {remedy}."
         )
     if not measures:
         return None
@@ -58,7 +67,7 @@ def anchors_of(
     if unstated and (reason := _other_units(lines, measures, thresholds)):
         message = f"The anchors do not look like logits: {reason}."
         remedy = "State their USCALE= and UIMEAN=, which are 1 and 0 for logits."
-        raise control.fault("IAFILE", message, remedy)
+        raise control.fault("IAFILE", message, remedy, code="unknown_scale")
     steps = [
         scale.steps(measure, thresholds.get(item, RIGHT_WRONG))
         for item, measure in measures.items()

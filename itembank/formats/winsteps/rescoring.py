@@ -26,19 +26,22 @@ def scorings(control: Control) -> list[Scoring]:
     size, width = control.count("NI"), code_width(control)
     codes = _fields(control.text("CODES", "01" if width == 1 else f"{0:{width}}{1:{width}}"), width)
     if len(codes) > _MOST_CODES:
-        raise control.fault("CODES", f"There are over {_MOST_CODES:,} codes.", "List fewer.")
+        message = f"There are over {_MOST_CODES:,} codes."
+        raise control.fault("CODES", message, "List fewer.", code="limit_exceeded")
     plain: Scoring = {code: parse_code(code) for code in codes}
     keys = sorted(int(name[3:]) for name in control.settings if re.fullmatch(r"KEY\d+", name))
     keys = [number for number in keys if f"KEY{number}" in control]
     if "IREFER" in control:
         if keys or "NEWSCORE" in control:
             message = "We do not follow this together with KEYn= or NEWSCORE=."
-            raise control.fault("IREFER", message, "Score every item by an IVALUEx=.")
+            remedy = "Score every item by an IVALUEx=."
+            raise control.fault("IREFER", message, remedy, code="conflicting_values")
         letters = [letter.upper() for letter in _per_item(control, "IREFER", "")]
         valued = {letter: _recoded(control, f"IVALUE{letter}", codes) for letter in set(letters)}
         return [valued[letter] for letter in letters]
     if unused := [name for name in control.settings if name.startswith("IVALUE")]:
-        raise control.fault(unused[0], "No item is given this letter.", "Add IREFER=.")
+        message = "No item is given this letter."
+        raise control.fault(unused[0], message, "Add IREFER=.", code="not_applicable")
     changed = [plain] * size
     if keys:
         changed = list(_keyed(control, keys, codes))
@@ -48,7 +51,8 @@ def scorings(control: Control) -> list[Scoring]:
         return changed
     marks = _per_item(control, "RESCORE", "0")
     if not set(marks) <= {"", "0", "1"}:
-        raise control.fault("RESCORE", "This holds more than 0 and 1.", "Give one for each item.")
+        message = "This holds more than 0 and 1."
+        raise control.fault("RESCORE", message, "Give one for each item.", code="invalid_value")
     return [new if mark == "1" else plain for new, mark in zip(changed, marks, strict=True)]
 
 
@@ -56,7 +60,8 @@ def missing_score(control: Control) -> int | None:
     """The category of whatever is not a valid code. Old files write 255 for none."""
     score = control.number("MISSCORE", -1)
     if not score.is_integer():
-        raise control.fault("MISSCORE", "This is not a score.", "Give -1, or a score such as 0.")
+        remedy = "Give -1, or a score such as 0."
+        raise control.fault("MISSCORE", "This is not a score.", remedy, code="invalid_value")
     return int(score) if 0 <= score < 255 else None
 
 
@@ -75,7 +80,8 @@ def _fields(text: str, width: int) -> list[str]:
 def _sized(control: Control, name: str, fields: list[str], size: int, what: str) -> list[str]:
     if len(fields) < size or any(fields[size:]):
         message = f"This has {len(fields):,} entries for {size:,} {what}."
-        raise control.fault(name, message, "Give one for each, in quotation marks if any is blank.")
+        remedy = "Give one for each, in quotation marks if any is blank."
+        raise control.fault(name, message, remedy, code="size_mismatch")
     return fields[:size]
 
 
@@ -89,7 +95,8 @@ def _per_item(control: Control, name: str, unlisted: str) -> list[str]:
     for text, place in uncommented(control.lines(name)):
         which, *mark = text.replace(",", " ").split()
         if not mark:
-            raise InputError(Problem(f"{quoted(text)} has no value.", "Write as in 3-7 A.", place))
+            message = f"{quoted(text)} has no value."
+            raise InputError(Problem(message, "Write as in 3-7 A.", place, code="missing_value"))
         for item in entries(which, size, place):
             marks[item] = mark[0]
     return marks
@@ -98,7 +105,8 @@ def _per_item(control: Control, name: str, unlisted: str) -> list[str]:
 def _recoded(control: Control, name: str, codes: list[str]) -> Scoring:
     if name not in control:
         message = f"{name}= is missing." if name != "IVALUE" else "Some items have no letter."
-        raise control.fault("IREFER", message, "Give each item a letter, and each an IVALUEx=.")
+        remedy = "Give each item a letter, and each an IVALUEx=."
+        raise control.fault("IREFER", message, remedy, code="missing_value")
     values = _fields(control.text(name), code_width(control))
     return dict(
         zip(codes, map(parse_code, _sized(control, name, values, len(codes), "codes")), strict=True)
@@ -115,7 +123,8 @@ def _keyed(control: Control, numbers: list[int], codes: list[str]) -> Iterator[S
     }
     if not any(code in codes for key in keys.values() for code in key):
         message = f"No key is among the valid codes, {quoted(control.text('CODES', '01'))}."
-        raise control.fault(f"KEY{numbers[0]}", message, "List the choices in CODES=.")
+        remedy = "List the choices in CODES=."
+        raise control.fault(f"KEY{numbers[0]}", message, remedy, code="invalid_answer_key")
     for item in range(size):
         rights = {key[item]: worth.get(number, number) for number, key in keys.items() if key[item]}
         yield {code: rights.get(code, 0) for code in codes}

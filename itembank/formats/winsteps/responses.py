@@ -45,7 +45,8 @@ def control_responses(control: Control, reading: Reading) -> Responses:
     columns = {item: column(codes, earned[item], used[item], categories[item]) for item in items}
     if all(columns[item].cells[code] < 0 for item in items for code in used[item]):
         remedy = "Check ITEM1=, XWIDE= and CODES= against the data."
-        raise InputError(Problem("No record holds a valid code where its answers are.", remedy))
+        message = "No record holds a valid code where its answers are."
+        raise InputError(Problem(message, remedy, code="empty_input"))
     if passed := control.passed_over():
         note(f"Passed over, as steering only Winsteps' reports or iterations: {name_some(passed)}.")
     if deleted := len(kept) - len(records):
@@ -84,7 +85,8 @@ def _find_codes(
         if tabbed.any():
             message = "The record has a tab, so its columns cannot be counted."
             place = f"line {records.lines[tabbed.argmax()]} of the data"
-            raise InputError(Problem(message, "Put spaces in its place.", place))
+            remedy = "Put spaces in its place."
+            raise InputError(Problem(message, remedy, place, code="syntax_error"))
     block = records.columns(first, size)
     by_column = np.empty(block.shape[::-1], block.dtype)
     for start in range(0, len(block), _BLOCK):
@@ -108,7 +110,8 @@ def _earned(
     declared = dict.fromkeys(reading.marker.missing) | dict.fromkeys(reading.marker.wrong, lowest)
     if lowest is None and (reading.marker.wrong or reading.omitted_are_wrong or other is not None):
         message = "Nothing can be scored wrong, since the control file has no key."
-        raise InputError(Problem(message, "Give the right choices in KEY1=."))
+        remedy = "Give the right choices in KEY1=."
+        raise InputError(Problem(message, remedy, code="missing_answer_key"))
     return [*((scoring | declared).get(code, other) for code in codes), other, lowest]
 
 

@@ -86,8 +86,10 @@ def full_name(written: str) -> str:
     if len(meant) == 1 or (meant and set(meant) <= set(PASSED_OVER)):
         return meant[0]
     if meant:
-        raise InputError(Problem(f"{name}= could be {' or '.join(meant)}.", "Spell it out."))
+        message = f"{name}= could be {' or '.join(meant)}."
+        raise InputError(Problem(message, "Spell it out.", code="ambiguous_input"))
     remedy = "If it only steers Winsteps' reports, put ; before it."
     if (hint := suggest(name, _KNOWN)).endswith("?"):
         remedy = f"{hint} {remedy}"
-    raise InputError(Problem(f"{name}= is not a control variable that we know.", remedy))
+    message = f"{name}= is not a control variable that we know."
+    raise InputError(Problem(message, remedy, code="unknown_key"))

@@ -48,17 +48,19 @@ def write_anchor_file(bank: Bank, path: str | Path) -> None:
         if bank.usable[row]
     ]
     if not rows:
-        raise InputError(Problem("No item in use has a measure.", "Calibrate the bank first."))
+        message = "No item in use has a measure."
+        raise InputError(Problem(message, "Calibrate the bank first.", code="no_measure"))
     _write(bank, Path(path), "ANCHOR", [[";ENTRY", "MEASURE", "NAME"], *rows])
 
 
 def _write(bank: Bank, path: Path, kind: str, rows: Sequence[Sequence[str]]) -> None:
     if (sloped := (bank.discrimination != 1) | (bank.guessing != 0)).any():
         names = name_some(list(compress(bank.ids, sloped)))
-        raise InputError(Problem(f"These are not Rasch items: {names}.", "Write our own format."))
+        message = f"These are not Rasch items: {names}."
+        raise InputError(Problem(message, "Write our own format.", code="unsuitable_model"))
     if unfit := [item for item in bank.ids if item != item.strip() or not item.isprintable()]:
         message = f"These ids do not fit on a line of their own: {name_some(unfit)}."
-        raise InputError(Problem(message, "Rename them."))
+        raise InputError(Problem(message, "Rename them.", code="invalid_id"))
     _spare(path)
     title = f"; {kind} {_OURS}, USCALE=1 UIMEAN=0"
     categories = {row: _categories(bank, row) for row in range(len(bank)) if bank.measured[row]}
@@ -74,7 +76,7 @@ def _write(bank: Bank, path: Path, kind: str, rows: Sequence[Sequence[str]]) -> 
 def _spare(path: Path) -> None:
     if path.is_file() and path.stat().st_size and _OURS not in glance(read_file(path)):
         message = "This file exists and is not one that we wrote for Winsteps."
-        raise InputError(Problem(message, "Name another file."), str(path))
+        raise InputError(Problem(message, "Name another file.", code="would_overwrite"), str(path))
 
 
 def _write_lines(path: Path, title: str, rows: Sequence[Sequence[str]]) -> None:

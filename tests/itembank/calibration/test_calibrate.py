@@ -224,6 +224,6 @@ def test_cml_refuses_a_file_that_says_it_is_adaptive_by_cml(tmp_path, collected)
     table.assign(adaptive="TRUE").to_csv(path, index=False)
     message = str(refusal(rc.read_responses(path), method="cml", collected=collected))
     assert '"adaptive" column' in message
-    assert "--collected" not in message
+    assert "collected=" not in message
     table.assign(adaptive="FALSE").to_csv(path, index=False)
     assert rc.calibrate(rc.read_responses(path), collected=collected).converged

@@ -195,7 +195,7 @@ def test_numbered_choices_without_a_key_ask_for_one(seed):
 
 def test_unreversed_items_are_named_and_a_miskeyed_one_is_noted():
     table = ratings()
-    with pytest.raises(rc.InputError, match="--reverse q2,q7 "):
+    with pytest.raises(rc.InputError, match=r'reverse=\["q2", "q7"\] '):
         rc.calibrate(table.assign(q2=4 - table.q2, q7=4 - table.q7))
     right = ratings(1000, top=1, spread=1.5)
     notes = rc.calibrate(right.assign(q3=1 - right.q3)).notes

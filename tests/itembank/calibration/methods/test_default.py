@@ -75,7 +75,7 @@ def test_cml_and_jml_refuse_adaptive_answers(adaptive, method, collected):
 @pytest.mark.parametrize("collected", [None, "adaptive"])
 def test_starts_by_grade_are_asked_for_and_then_used(by_grade, collected):
     study, starts = by_grade
-    with pytest.raises(rc.InputError, match="--group"):
+    with pytest.raises(rc.InputError, match="groups= in calibrate"):
         rc.calibrate(study.responses, collected=collected)
     fit = rc.calibrate(study.responses, collected=collected, groups=starts)
     assert slope(fit, study.truth) == pytest.approx(1, abs=0.1)
@@ -180,14 +180,14 @@ def test_starts_that_flatten_the_fitted_scale_are_still_asked_for(seed):
     study = designs.adaptive(rng, rng.normal(starts), starts)
     flattened = rc.calibrate(study.responses, collected="adaptive", method="mml")
     assert slope(flattened, study.truth) < 0.7
-    with pytest.raises(rc.InputError, match="--group"):
+    with pytest.raises(rc.InputError, match="groups= in calibrate"):
         rc.calibrate(study.responses, collected="adaptive")
 
 
 def test_short_adaptive_tests_that_cml_cannot_join_are_asked_about():
     rng = np.random.default_rng(0)
     study = designs.adaptive(rng, rng.normal(size=500), length=6)
-    with pytest.raises(rc.InputError, match=r"CML has no answer.*--collected"):
+    with pytest.raises(rc.InputError, match=r"CML has no answer.*collected="):
         rc.calibrate(study.responses)
 
 

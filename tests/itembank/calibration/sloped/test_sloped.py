@@ -198,7 +198,7 @@ def test_the_engine_scores_the_written_bank_by_the_fitted_curves(tmp_path):
 
 def test_a_measured_bank_is_replaced_only_when_asked():
     old = rc.calibrate(ANSWERS).bank.replace(columns={"content": ["algebra"] * 12})
-    with pytest.raises(rc.InputError, match="--new-scale"):
+    with pytest.raises(rc.InputError, match="new_scale=True"):
         rc.calibrate(ANSWERS, model="2pl", bank=old)
     with pytest.raises(rc.InputError, match="Nothing ties"):
         rc.calibrate(ANSWERS[:, :8], model="2pl", bank=old, new_scale=True)
@@ -222,7 +222,7 @@ def test_settings_that_cannot_work_are_refused(options, said):
 
 
 def test_the_rasch_diagnosis_refuses_slopes():
-    with pytest.raises(rc.InputError, match="raschcat compare"):
+    with pytest.raises(rc.InputError, match="with compare"):
         rc.diagnose(rc.calibrate(ANSWERS, model="2pl"))
 
 

@@ -122,7 +122,7 @@ def test_the_suggested_collapse_is_in_the_files_codes_and_cures_the_steps():
     measures = pd.Series(basis.measures.ability)[basis.kept]
     assert rows.mean_measure.tolist() == pytest.approx(measures.groupby(codes.q2).mean().tolist())
     (one,) = found(basis, groups)
-    assert "--collapse q2:3+4 " in one.finding.remedy
+    assert 'collapse="q2:3+4" ' in one.finding.remedy
     assert not found(basis_of(rc.read_responses(codes, collapse="q2:3+4")), groups)
 
 
