@@ -1,8 +1,9 @@
 """Logins to the console. Each has a secret of its own, and lasts only as long as its key."""
 
 import time
+from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, Row, delete, insert, select
 
 from server.operations.access.keys import digest_of, new_secret
 from server.operations.audit import audit
@@ -27,17 +28,16 @@ def sign_in(database: Database, key_id: int) -> str:
     return secret
 
 
-def key_signed_in(database: Database, secret: str) -> int | None:
-    """The key behind a login in force. It is never cached, so a revocation holds at once."""
-    query = select(logins.c.key_id).join_from(logins, api_keys)
-    login = database.row(
+def key_signed_in(database: Database, secret: str) -> Row[Any] | None:
+    """The id and digest of a login's key. It is never cached, so a revocation holds at once."""
+    query = select(*api_keys.c["id", "digest"]).join_from(logins, api_keys)
+    return database.row(
         query.where(
             logins.c.digest == digest_of(secret),
             logins.c.expires_at > time.time(),
             api_keys.c.revoked_at.is_(None),
         )
     )
-    return login.key_id if login else None
 
 
 def sign_out(database: Database, secret: str) -> None:

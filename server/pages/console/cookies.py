@@ -1,10 +1,9 @@
-"""The console's cookies, and the token by which a form proves that it came from our own page."""
+"""The console's cookies, and the CSRF token that proves a form came from our own page."""
 
 import hmac
 
-from flask import Response, current_app, g, request
+from flask import Response, current_app, request
 
-from server.errors import Code, Refusal
 from server.operations.access.keys import new_secret
 
 PREFIX = "/console"
@@ -26,15 +25,35 @@ def visitor() -> str:
     return request.cookies.get(VISITOR) or new_secret("")
 
 
-def bind_forms(secret: str) -> None:
-    """Give this request's forms a token that only the holder of a cookie can know."""
-    g.form_token = hmac.new(secret.encode(), b"form", "sha256").hexdigest()
+def visitor_token(secret: str) -> str:
+    return _sign(secret, "form")
 
 
-def check_form() -> None:
-    """The header also stops a neighbouring subdomain, which could plant a cookie of its own."""
-    own_page = request.headers.get("Sec-Fetch-Site", "none") in ("same-origin", "none")
+def login_token(secret: str, key_digest: str) -> str:
+    """Only the holder of a login's cookie can know this token.
+
+    Its second half signs the first with the key's digest. So once the login has ended, the token
+    still shows that we gave the form to someone who had that key, and no cookie can fake this.
+    """
+    first = _sign(secret, "form")
+    return first + _sign(key_digest, first)
+
+
+def was_issued_for(key_digest: str) -> bool:
+    """Whether the form's token is that of any login with this key, even one that has ended."""
     token = request.form.get(TOKEN_FIELD, "")
-    if not (own_page and hmac.compare_digest(token.encode(), g.form_token.encode())):
-        message = "This form is out of date or came from another site, so nothing was changed."
-        raise Refusal(Code.forbidden, f"{message} Go back, reload the page and try again.")
+    first, second = token[: len(token) // 2], token[len(token) // 2 :]
+    return hmac.compare_digest(second.encode(), _sign(key_digest, first).encode())
+
+
+def has_token(expected: str, field: str = TOKEN_FIELD) -> bool:
+    return hmac.compare_digest(request.form.get(field, "").encode(), expected.encode())
+
+
+def is_from_another_site() -> bool:
+    """The header also stops a neighbouring subdomain, which could plant a cookie of its own."""
+    return request.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none")
+
+
+def _sign(secret: str, text: str) -> str:
+    return hmac.new(secret.encode(), text.encode(), "sha256").hexdigest()

@@ -13,31 +13,21 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
-from flask import (
-    Blueprint,
-    Response,
-    current_app,
-    g,
-    make_response,
-    render_template,
-    request,
-    url_for,
-)
+from flask import Blueprint, Response, g, make_response, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from marshmallow import Schema
-from werkzeug.exceptions import RequestEntityTooLarge
+from sqlalchemy.exc import DataError
 from werkzeug.utils import redirect
 
 from cat.errors import InputError, Problem
-from server.api.access import Caller
 from server.api.bodies import load
+from server.api.failures import refusal_for
 from server.api.queries import PageQuery
 from server.api.routing import View
 from server.errors import Code, Refusal, TooFast
-from server.limits import LARGEST_JSON
-from server.operations.access.logins import key_signed_in
 from server.operations.paging import Paging
-from server.pages.console.cookies import LOGIN, bind_forms, check_form, set_cookie
+from server.pages.console.cookies import set_cookie
+from server.pages.console.guard import accept_form, signed_in_caller
 
 ROWS_PER_PAGE = 50
 NOTICE = "raschcat_notice"
@@ -51,19 +41,27 @@ class Pages:
 
     def get(self, path: str) -> Callable[[View], View]:
         """The view is called with the caller and the path's values."""
-        return self._route("GET", path, lambda view, caller, values: view(caller, **values))
+
+        def show(view: View, values: dict[str, Any]) -> ResponseReturnValue:
+            if caller := signed_in_caller():
+                return view(caller, **values)
+            return redirect(url_for("console.login.form", next=request.full_path.rstrip("?")), 303)
+
+        return self._route("GET", path, show)
 
     def post(self, path: str, again: View | None = None, upload: int = 0) -> Callable[[View], View]:
         """A form's action, which may take `upload` bytes of files.
 
         If it is refused, `again` is called in the same way, to show the form as it was typed.
+        Where that cannot be done, `unsaved.py` shows what was typed.
         """
 
-        def act(view: View, caller: Caller, values: dict[str, Any]) -> ResponseReturnValue:
-            accept_form(upload)
+        def act(view: View, values: dict[str, Any]) -> ResponseReturnValue:
+            if (caller := accept_form(upload)) is None:
+                return redirect(url_for("console.login.form"), 303)
             try:
                 return view(caller, **values)
-            except (InputError, Refusal) as error:
+            except (InputError, Refusal, DataError) as error:
                 if again is None:
                     raise
                 return refused(error, lambda: again(caller, **values))
@@ -74,14 +72,7 @@ class Pages:
         def register(view: View) -> View:
             @wraps(view)
             def guarded(**values: Any) -> ResponseReturnValue:
-                store, settings = current_app.extensions["raschcat"]
-                secret = request.cookies.get(LOGIN, "")
-                if (key_id := key_signed_in(store.database, secret)) is None:
-                    wanted = request.full_path.rstrip("?") if method == "GET" else None
-                    return redirect(url_for("console.login.form", next=wanted), 303)
-                bind_forms(secret)
-                g.signed_in = True
-                return act(view, Caller(store, settings, None, key_id), values)
+                return act(view, values)
 
             self.blueprint.route(path, methods=[method])(guarded)
             return view
@@ -89,26 +80,16 @@ class Pages:
         return register
 
 
-def accept_form(upload: int = 0) -> None:
-    """Read the form within its limit, and refuse one that our own page did not send."""
-    request.max_content_length = request.max_form_memory_size = upload + LARGEST_JSON
-    try:
-        check_form()
-    except RequestEntityTooLarge:
-        limit = f"{upload or LARGEST_JSON:,} bytes"
-        raise Refusal(Code.too_large, f"What was sent is over the limit of {limit}.") from None
-
-
-def refused(error: InputError | Refusal, show: Callable[[], ResponseReturnValue]) -> Response:
+def refused(error: Exception, show: Callable[[], ResponseReturnValue]) -> Response:
     """The page that `show` makes, with the error's status. The layout lists its problems."""
     if isinstance(error, InputError):
         count = "a problem" if len(error.problems) == 1 else f"{len(error.problems):,} problems"
         message = f"{error.source or 'What was sent'} has {count}."
         error = Refusal(Code.invalid_input, message, error.problems)
-    g.failure = error
-    response = make_response(show(), error.code.status)
-    if isinstance(error, TooFast):
-        response.headers["Retry-After"] = str(error.seconds)
+    g.failure = refusal = refusal_for(error)
+    response = make_response(show(), refusal.code.status)
+    if isinstance(refusal, TooFast):
+        response.headers["Retry-After"] = str(refusal.seconds)
     return response
 
 

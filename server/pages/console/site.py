@@ -1,12 +1,7 @@
 """The console as one blueprint: its groups of pages, its policy and its error page."""
 
-from flask import Blueprint, Response
-from sqlalchemy.exc import DataError, OperationalError
-from sqlalchemy.exc import TimeoutError as NoFreeConnection
+from flask import Blueprint
 
-from cat.errors import InputError
-from server.api.failures import outage
-from server.errors import Code, Refusal
 from server.pages.console import (
     banks,
     calibration,
@@ -22,7 +17,7 @@ from server.pages.console import (
     tests,
 )
 from server.pages.console.cookies import PREFIX
-from server.pages.console.frame import refused, render
+from server.pages.console.unsaved import error_page
 from server.pages.policy import add_policy
 
 GROUPS = (
@@ -48,20 +43,4 @@ blueprint.add_app_template_filter(filters.coded)
 blueprint.add_app_template_global(filters.minutes_until)
 blueprint.add_app_template_global(filters.with_query)
 blueprint.after_request(add_policy)
-
-
-@blueprint.errorhandler(InputError)
-@blueprint.errorhandler(Refusal)
-def _refused(error: InputError | Refusal) -> Response:
-    return refused(error, lambda: render("refused"))
-
-
-@blueprint.errorhandler(DataError)
-def _unstorable(_: DataError) -> Response:
-    return _refused(Refusal(Code.invalid_input, "A number or a text cannot be stored."))
-
-
-@blueprint.errorhandler(OperationalError)
-@blueprint.errorhandler(NoFreeConnection)
-def _unavailable(error: OperationalError | NoFreeConnection) -> Response:
-    return _refused(outage(error))
+blueprint.register_error_handler(Exception, error_page)
