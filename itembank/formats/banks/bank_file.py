@@ -20,6 +20,7 @@ from itembank.formats.banks.archive import TABLES, Archive, Folder, is_archive, 
 from itembank.formats.banks.bank_columns import KNOWN, MEASURES, STEP_ERRORS, STEPS, TELLING, TEXTS
 from itembank.formats.banks.bank_row import BankRow, model_of
 from itembank.formats.banks.source import BANK_LIMITS, Answers, Items, Source
+from itembank.formats.banks.workbook_questions import read_as_displayed
 from itembank.formats.foreign.reading import read_item_table
 from itembank.formats.qti.reading import read_qti
 from itembank.formats.tables.cells import cell_text, quoted
@@ -246,8 +247,9 @@ def _from_table(table: Table, find: FindImage) -> Bank:
         if "id" not in names:
             refuse(problems)
         columns = {name: table.column(column) for column, name in enumerate(names) if name}
+        problems += read_as_displayed(table, names, columns)
         rows = [
-            BankRow(dict(zip(columns, cells, strict=True)), table.dates, table.percentages)
+            BankRow(dict(zip(columns, cells, strict=True)), table.dates)
             for cells in zip(*columns.values(), strict=True)
         ]
         places = [table.place(row) for row in range(len(table))]

@@ -54,12 +54,7 @@ class BankRow:
     )
 
     def __init__(
-        self,
-        record: Mapping[str, str],
-        dates: Collection[str] = (),
-        percentages: Collection[str] = (),
-        *,
-        checked: bool = False,
+        self, record: Mapping[str, str], dates: Collection[str] = (), *, checked: bool = False
     ) -> None:
         self.problems: list[Problem] = []
         self.cells = {
@@ -82,7 +77,6 @@ class BankRow:
         self._check_model()
         del self._numbers  # A bank's rows are all held at once, and may be a million.
         self._check_dates(dates)
-        self._check_percentages(percentages)
         try:
             self._check_codes()
             question_from_cells(self.cells, len(self.steps))
@@ -159,17 +153,6 @@ class BankRow:
                     name,
                     f"A spreadsheet has turned this cell into the date {quoted(text)}.",
                     "Format the column as text and type it again. Spell out a real date.",
-                )
-
-    def _check_percentages(self, percentages: Collection[str]) -> None:
-        """A workbook keeps 5% as 0.05, which would be another key or tolerance."""
-        for name in ("key", "tolerance"):
-            if (text := self.cells.get(name)) in percentages:
-                self.fault(
-                    name,
-                    f"The workbook stores a percentage as {text}, so this can be read in two ways.",
-                    "Format the column as text, and type what you mean with a sign, as in 5% or "
-                    "+0.05.",
                 )
 
     def _check_codes(self) -> None:

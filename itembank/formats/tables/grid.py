@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cat.arrays import Ints
 from cat.errors import InputError, Problem
+
+if TYPE_CHECKING:
+    from itembank.formats.tables.workbook_display import Sheet
 
 MOST_BYTES = 2 * 1024**3
 MOST_CELLS = 500_000_000
@@ -66,7 +69,8 @@ class Grid:
     widths: Ints  # the length of each row before it was padded
     separator: str = ""
     dates: frozenset[str] = frozenset()  # the texts that a workbook stores as dates
-    percentages: frozenset[str] = frozenset()  # and those that it shows as percentages
+    sheet: "Sheet | None" = None  # the sheet of a workbook that these are the values of
+    first_column: int = 1  # and its column at which they start
 
 
 class GridBuilder:

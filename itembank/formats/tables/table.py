@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,7 +26,11 @@ from itembank.formats.tables.grid import (
     check_limit,
     read_file,
 )
+from itembank.formats.tables.workbook_xml import column_letters
 from itembank.formats.tables.writing import csv_lines, write_table
+
+if TYPE_CHECKING:
+    from itembank.formats.tables.workbook_display import Display, Sheet
 
 __all__ = ["Table", "csv_lines", "naming", "parse_table", "read_table", "write_table"]
 
@@ -51,8 +56,10 @@ class Table:
     cells: Cells
     lines: Ints
     dates: frozenset[str] = frozenset()  # the texts that a workbook stores as dates
-    percentages: frozenset[str] = frozenset()  # and those that it shows as percentages
     unit: str = "line"
+    header_line: int = 0
+    sheet: "Sheet | None" = None  # the sheet of a workbook that these are the values of
+    sheet_columns: Sequence[int] = ()  # and where each column is in it
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -74,6 +81,36 @@ class Table:
         """How a message names a row, or a cell."""
         line = f"{self.unit} {self.lines[row]}"
         return line if column is None else f"{line}, {self.headers[column] or 'first column'}"
+
+    def address(self, row: int, column: int) -> str:
+        """The name of a workbook's cell, such as D5."""
+        return f"{column_letters(self.sheet_columns[column])}{self.lines[row]}"
+
+    def displayed(self, column: int) -> list[str]:
+        """A column as its author sees it: 25% where a workbook stores 0.25, or else a refusal.
+
+        Dates stay as `column` gives them.
+        """
+        texts, problems = self.column(column), []
+        for row, _, display in self.displays([column]):
+            texts[row] = display.text
+            problems += [display.problem] if display.problem else []
+        refuse(problems, self.source)
+        return texts
+
+    def displays(self, columns: Sequence[int]) -> "Iterator[tuple[int, int, Display]]":
+        """The row, column and display of the cells that a workbook formats, other than dates."""
+        if self.sheet is None or not columns:
+            return
+        ours = {self.sheet_columns[column]: column for column in columns}
+        values = {theirs: self.column(column) for theirs, column in ours.items()}
+        for row, theirs, display in self.sheet.displays(self.lines.tolist(), values):
+            column = ours[theirs]
+            if not display.problem:
+                yield row, column, display
+            elif values[theirs][row] not in self.dates:
+                problem = replace(display.problem, place=f"cell {self.address(row, column)}")
+                yield row, column, display._replace(problem=problem)
 
 
 @contextmanager
@@ -169,9 +206,17 @@ def table_in(grid: Grid | None, source: str, known: Collection[str]) -> Table:
         header, cells = header[kept], cells[:, kept]
     headers = [grid.texts[index] for index in header]
     table = Table(
-        source, headers, grid.texts, cells, grid.lines[rows], grid.dates, grid.percentages
+        source,
+        headers,
+        grid.texts,
+        cells,
+        grid.lines[rows],
+        grid.dates,
+        header_line=int(grid.lines[top]),
+        sheet=grid.sheet,
+        sheet_columns=(grid.first_column + np.flatnonzero(kept)).tolist(),
     )
-    refuse([*_header_problems(table, int(grid.lines[top])), *_total_problems(table)])
+    refuse([*_header_problems(table), *_total_problems(table)])
     return table
 
 
@@ -217,7 +262,8 @@ def _find_header(grid: Grid, known: Collection[str]) -> tuple[int, bool]:
     return int(rows[wide.argmax()]), False
 
 
-def _header_problems(table: Table, line: int) -> Iterator[Problem]:
+def _header_problems(table: Table) -> Iterator[Problem]:
+    line = table.header_line
     for header, count in Counter(table.headers).items():
         if header and count > 1:
             yield Problem(

@@ -2,46 +2,30 @@
 
 import datetime
 import io
-import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from cat.errors import InputError, Problem
 from itembank.formats.tables.cells import cell_text
 from itembank.formats.tables.grid import Grid, GridBuilder
-from itembank.formats.tables.workbook_scan import scan_workbook
+from itembank.formats.tables.workbook_display import Sheet
+from itembank.formats.tables.workbook_scan import refusing_damage, scan_workbook
 
 _BATCH_CELLS = 50_000
-_DAMAGE = (
-    CalamineError,
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    OSError,
-    RuntimeError,
-    ValueError,
-)
 _DATES = (datetime.date, datetime.time, datetime.timedelta)
 
 
 def read_sheets(data: bytes) -> Iterator[Grid]:
     """The visible sheets of an xlsx workbook, in order."""
-    try:
-        percentages = scan_workbook(data)
+    with refusing_damage():
+        scan_workbook(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                grid = _grid(book.get_sheet_by_name(sheet.name, load_merged_cells=False))
-                yield replace(grid, percentages=percentages)
-    except InputError:
-        raise
-    except _DAMAGE:
-        message = "The file is not an xlsx workbook, or is damaged."
-        raise InputError(Problem(message, "Save it again, as xlsx or CSV.")) from None
+                cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                yield replace(_grid(cells), sheet=Sheet(data, sheet.name))
 
 
 def _grid(sheet: CalamineSheet) -> Grid:
@@ -56,4 +40,5 @@ def _grid(sheet: CalamineSheet) -> Grid:
         cells = builder.encode(map(cell_text, values))
         builder.add(cells, list(map(len, batch.values())), list(batch))
     grid = builder.finish(lambda text: text.strip().replace("\r\n", "\n"))
-    return replace(grid, dates=frozenset(dates))
+    last_column = sheet.end[1] + 1 if sheet.end else 0
+    return replace(grid, dates=frozenset(dates), first_column=last_column - grid.cells.shape[1] + 1)

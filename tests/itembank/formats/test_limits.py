@@ -13,7 +13,7 @@ from cat.errors import InputError
 from itembank.formats.banks import archive, bank_file
 from itembank.formats.banks.bank_file import parse_bank
 from itembank.formats.tables import workbook as workbook_reader
-from itembank.formats.tables import workbook_scan
+from itembank.formats.tables import workbook_scan, workbook_xml
 from itembank.formats.tables.grid import LimitError, Limits
 from itembank.formats.tables.table import parse_table
 from tests.oversized import filled_down_bank, stray_cell_roster, workbook, zipped_rows
@@ -84,7 +84,7 @@ def test_long_texts_are_counted_exactly_wherever_the_xml_is_cut(values, chunk):
     data = workbook((row, 0, value) for row, value in enumerate(values))
     size = sum(len(str(value)) for value in values if len(str(value)) > 100)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(workbook_scan, "_CHUNK", chunk)
+        patch.setattr(workbook_xml, "CHUNK", chunk)
         patch.setattr(workbook_scan, "MAX_LONG_TEXT_BYTES", size)
         workbook_scan.scan_workbook(data)
         patch.setattr(workbook_scan, "MAX_LONG_TEXT_BYTES", size - 1)

@@ -179,11 +179,8 @@ def test_a_workbooks_percentage_is_not_taken_for_a_distance(tmp_path, shown):
         )
         sheet.write_row(1, 0, ["Q", "number", "?", 200])
         sheet.write(1, 4, 0.05, book.add_format({"num_format": shown}))
-    if "%" in shown:
-        with pytest.raises(InputError, match="percentage"):
-            read_bank(tmp_path / "bank.xlsx")
-    else:
-        assert scores(question_of(read_bank(tmp_path / "bank.xlsx"), 0), 200.05, 201) == [1, 0]
+    edge = 210 if "%" in shown else 200.05
+    assert scores(question_of(read_bank(tmp_path / "bank.xlsx"), 0), edge, edge + 0.01) == [1, 0]
 
 
 def orders(asked, count=200):
