@@ -61,18 +61,32 @@ def bank_name(header: str) -> str:
 
 def our_headers(headers: Sequence[str]) -> list[str]:
     """The headers, with ours in place of "No, Question, A, B, C, Answer" and the like."""
-    names = [column_name(bank_name(header)) for header in headers]
+    names = list(map(_compared, headers))
     present = set(names)
-    # Without a question and an answer, a and b may be a slope and a difficulty.
-    needed = ({"a"}, {"b"}, {"prompt", *_PLAIN["prompt"]}, {"key", *_PLAIN["key"]})
-    if "option_a" in present or any(map(present.isdisjoint, needed)):
+    lettered = takewhile(present.__contains__, ascii_lowercase) if letters_options(headers) else ()
+    ours = dict(zip(lettered, OPTIONS, strict=False))
+    if not ours and ("question" not in present or "prompt" in present):
         return list(headers)
-    ours = dict(zip(takewhile(present.__contains__, ascii_lowercase), OPTIONS, strict=False))
     for name, theirs in _PLAIN.items():
         found = next((each for each in theirs if each in present and each not in ours), None)
         if found and name not in present:
             ours[found] = name
     return [ours.get(name, header) for name, header in zip(names, headers, strict=True)]
+
+
+def letters_options(headers: Sequence[str]) -> bool:
+    """Whether the columns A and B are options, and not a slope and a difficulty.
+
+    They are if there is a question and an answer or, if they are in capitals, either of those.
+    """
+    present = set(map(_compared, headers))
+    asks, answers = (not present.isdisjoint((name, *_PLAIN[name])) for name in ("prompt", "key"))
+    in_capitals = {"A", "B"} <= set(headers) and present.isdisjoint(("difficulty", "step1"))
+    return {"a", "b"} <= present and "option_a" not in present and asks + answers + in_capitals > 1
+
+
+def _compared(header: str) -> str:
+    return column_name(bank_name(header))
 
 
 def header_problems(headers: Sequence[str]) -> Iterator[Problem]:

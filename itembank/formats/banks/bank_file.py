@@ -21,17 +21,21 @@ from itembank.formats.banks.bank_columns import KNOWN, MEASURES, STEP_ERRORS, ST
 from itembank.formats.banks.bank_row import BankRow, model_of
 from itembank.formats.banks.source import BANK_LIMITS, Answers, Items, Source
 from itembank.formats.banks.workbook_questions import read_as_displayed
+from itembank.formats.foreign.layout import HEADINGS, has_our_header
 from itembank.formats.foreign.reading import read_item_table
+from itembank.formats.notes import note
 from itembank.formats.qti.reading import read_qti
-from itembank.formats.tables.cells import cell_text, quoted
-from itembank.formats.tables.grid import LimitError, check_limit, read_file
-from itembank.formats.tables.table import Table, csv_lines, naming, parse_table, write_table
+from itembank.formats.tables.cells import cell_text, parse_number, quoted
+from itembank.formats.tables.grid import check_limit, read_file
+from itembank.formats.tables.table import Table, TableFile, csv_lines, naming, table_in, write_table
 from itembank.formats.tables.writing import replacing
 from itembank.formats.winsteps.item_file import read_winsteps
 from itembank.questions.content import FindImage, find_content, with_images
+from itembank.questions.reading import read_number
 
 # Tried in order. Each gives None, at a glance, for a file that is not of its format.
 _FOREIGN: list[Callable[[Source], Bank | Items | None]] = [read_qti, read_winsteps]
+_HEADERS = KNOWN | set(TELLING)
 
 
 def read_bank(path: str | Path, **answers: Unpack[Answers]) -> Bank:
@@ -73,19 +77,15 @@ def _image_in(
 
 
 def _read_table(source: Source) -> Bank:
-    """Our own table or, failing that, one from R or catsim."""
+    """Our own table, or one from R or catsim. Its header says which, once and for all."""
     with naming(source.name):
-        try:
-            table = parse_table(
-                source.data, source.name, {*KNOWN, *TELLING}, TELLING, limits=BANK_LIMITS
-            )
-            bank = _from_table(table, source.find)
-        except LimitError:
-            raise
-        except InputError:
-            if (items := read_item_table(source)) is None:
-                raise
+        file = TableFile(source.data, BANK_LIMITS)
+        is_ours = any(map(has_our_header, file.first_rows(_HEADERS | HEADINGS)))
+        if not is_ours and (items := read_item_table(source, file)) is not None:
             return _from_items(items)
+        table = table_in(file.grid(_HEADERS, telling=TELLING), source.name, _HEADERS)
+        del file  # Its text would otherwise be held while the rows are checked.
+        bank = _from_table(table, source.find)
         refuse(
             Problem("Our own bank file leaves nothing open.", "Leave the option out.", key)
             for key in source.answers
@@ -248,6 +248,8 @@ def _from_table(table: Table, find: FindImage) -> Bank:
             refuse(problems)
         columns = {name: table.column(column) for column, name in enumerate(names) if name}
         problems += read_as_displayed(table, names, columns)
+        if "question" in table.names and "prompt" not in table.names and _lacks_kinds(columns):
+            columns["kind"] = _typed_kinds(columns["key"])
         rows = [
             BankRow(dict(zip(columns, cells, strict=True)), table.dates)
             for cells in zip(*columns.values(), strict=True)
@@ -255,6 +257,28 @@ def _from_table(table: Table, find: FindImage) -> Bank:
         places = [table.place(row) for row in range(len(table))]
         images, unfit = find_content(columns["id"], columns, find, places)
         return _bank(rows, columns, places, [*problems, *unfit], images)
+
+
+def _lacks_kinds(names: Collection[str]) -> bool:
+    """Whether a sheet has answers, but neither options nor a word on how they are given."""
+    return "key" in names and "kind" not in names and "option_a" not in names
+
+
+def _typed_kinds(keys: Sequence[str]) -> list[str]:
+    note(
+        "The sheet has no options, so answers are typed: as a number where the answer is one, and "
+        'otherwise as text. To choose for yourself, add a "kind" column.'
+    )
+    return ["number" if all(map(_is_number, key.split("|"))) else "text" for key in keys]
+
+
+def _is_number(text: str) -> bool:
+    """1,000 is one too, so that its author is asked which number it is."""
+    try:
+        read_number(text)
+    except InputError:
+        return parse_number(text.strip()) is not None
+    return True
 
 
 def _bank(

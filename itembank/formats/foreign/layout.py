@@ -10,23 +10,24 @@ from itertools import islice
 import numpy as np
 
 from cat.errors import InputError, Problem, refuse
-from itembank.formats.banks.bank_columns import bank_name
+from itembank.formats.banks.bank_columns import bank_name, header_problems, letters_options
 from itembank.formats.banks.source import BANK_LIMITS
 from itembank.formats.foreign.catr import CATR, CATSIM
 from itembank.formats.foreign.mirt import MIRT
 from itembank.formats.foreign.tam import TAM
 from itembank.formats.foreign.tool import Tool, question
 from itembank.formats.tables.cells import column_name, parse_number
-from itembank.formats.tables.delimited import decode, read_delimited
-from itembank.formats.tables.grid import HEADER_WITHIN_ROWS, Grid, GridBuilder
-from itembank.formats.tables.table import Table, table_in
+from itembank.formats.tables.delimited import read_delimited
+from itembank.formats.tables.grid import HEADER_WITHIN_ROWS, Grid, GridBuilder, LimitError
+from itembank.formats.tables.table import Table, TableFile, table_in
 
 # catR comes last, since the headers of others include its "a" and "b".
 TOOLS = (TAM, MIRT, CATSIM, CATR)
 ROW_NAMES = "row names"
 
-_HEADINGS = frozenset({"a", "a1", "deltaj1", "lambdaj", "alphaj", "xsi", "axsi_cat1", "alpha"})
+HEADINGS = frozenset({"a", "a1", "deltaj1", "lambdaj", "alphaj", "xsi", "axsi_cat1", "alpha"})
 _OUR_MEASURES = frozenset({"difficulty", "step1"})
+_OUR_LABELS = frozenset({"id", "prompt", "question", "option_a"})
 _WIDEST_HEADER = 1000
 _BATCH_ROWS = 100
 # What R and pandas put above the columns of a matrix that has no names.
@@ -47,18 +48,35 @@ def parameter_name(header: str) -> str:
     return column_name(header.removeprefix("#")).removeprefix("items_")
 
 
-def find_table(data: bytes, name: str, convention: str | None) -> tuple[Tool, Table] | None:
+def has_our_header(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first of a sheet's rows that is anyone's header is that of our own bank file."""
+    for row in rows:
+        headers = row[:_WIDEST_HEADER]
+        names = set(map(bank_name, headers))
+        if names & _OUR_MEASURES or letters_options(headers):
+            return True
+        if _tool_of(list(map(parameter_name, headers))):
+            # A sound bank with no measures may have an attribute that is named as a parameter is.
+            return bool(names & {"prompt", "status"}) and not any(header_problems(headers))
+        if names & _OUR_LABELS and len(headers) > 1:
+            return True
+    return False
+
+
+def _tool_of(names: Sequence[str]) -> Tool | None:
+    return next((tool for tool in TOOLS if tool.wrote(names)), None)
+
+
+def find_table(file: TableFile, name: str, convention: str | None) -> tuple[Tool, Table] | None:
     """Another tool's table with a header that names its columns, or None if the file has none."""
-    for grid in _grids(data):
+    for grid in _grids(file):
         rows = np.flatnonzero(grid.cells.any(axis=1)).tolist()
         headed = False
         for at, top in enumerate(rows[:HEADER_WITHIN_ROWS]):
             texts = [grid.texts[cell] for cell in grid.cells[top, :_WIDEST_HEADER] if cell]
             names = list(map(parameter_name, texts))
-            if grid.separator != " " and not _OUR_MEASURES.isdisjoint(map(bank_name, texts)):
-                return None
             _refuse_long_form(names)
-            if tool := next((tool for tool in TOOLS if tool.wrote(names)), None):
+            if tool := _tool_of(names):
                 if grid.separator == "," and grid.widths[top] == 1:
                     break  # the commas under a lone heading are decimal marks
                 table = _named(grid, rows[at:], name)
@@ -80,22 +98,19 @@ def _refuse_long_form(names: Sequence[str]) -> None:
         raise InputError(Problem(message, "Write coef(model, simplify = TRUE)$items instead."))
 
 
-def _grids(data: bytes) -> Iterator[Grid]:
+def _grids(file: TableFile) -> Iterator[Grid]:
     """Each way to split the file into cells. One that cannot be split is no tool's."""
-    with suppress(InputError):
-        if data.startswith(b"PK"):
-            from itembank.formats.tables.workbook import read_sheets
-
-            yield from read_sheets(data)
-            return
-        text = decode(data)
-        with suppress(InputError):
-            if (grid := read_delimited(text, _HEADINGS, None, None, BANK_LIMITS)).cells.shape[
-                1
-            ] > 1:
-                yield grid
-        with suppress(csv.Error):
-            yield _spaced(text)
+    yield from file.sheets()
+    if file.text:
+        try:
+            grid = read_delimited(file.text, HEADINGS, None, None, BANK_LIMITS)
+            yield from [grid] if grid.cells.shape[1] > 1 else ()
+        except LimitError:
+            raise
+        except InputError:
+            pass
+        with suppress(csv.Error, InputError):
+            yield _spaced(file.text)
 
 
 def _spaced(text: str) -> Grid:

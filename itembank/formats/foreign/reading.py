@@ -3,10 +3,10 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from cat.bank import MOST_ITEMS, MOST_STEPS
-from cat.errors import Problem, refuse, suggest
+from cat.errors import InputError, Problem, refuse, suggest
 from itembank.formats.banks.bank_columns import MEASURES, STEPS, TEXTS, bank_name
 from itembank.formats.banks.source import Answers, Items, Source
 from itembank.formats.foreign.catr import CATR, CATSIM
@@ -15,7 +15,7 @@ from itembank.formats.foreign.tool import Item, Row, Tool
 from itembank.formats.notes import note, notes_to
 from itembank.formats.tables.cells import cell_text, is_missing, parse_number, quoted
 from itembank.formats.tables.grid import check_limit
-from itembank.formats.tables.table import Table
+from itembank.formats.tables.table import Table, TableFile
 from itembank.questions.content import find_content
 
 # In order of preference. The last five are row names, as written and as read back and rewritten.
@@ -26,9 +26,9 @@ _IDS = (
 _KEPT = frozenset({*TEXTS, "status", "se"})
 
 
-def read_item_table(source: Source) -> Items | None:
+def read_item_table(source: Source, file: TableFile) -> Items | None:
     """The items in a table from catR, mirt, TAM or catsim, or None for any other file."""
-    if not (found := find_table(source.data, source.name, source.answers.get("convention"))):
+    if not (found := find_table(file, source.name, source.answers.get("convention"))):
         return None
     tool, table = found
     check_limit(len(table), MOST_ITEMS, "items")
@@ -40,6 +40,7 @@ def read_item_table(source: Source) -> Items | None:
         if count > 1
     )
     parameters = {name: at for at, name in enumerate(names) if re.fullmatch(tool.parameters, name)}
+    _refuse_words(tool, table, parameters.values())
     named = next((names.index(name) for name in _IDS if name in names), None)
     first = 0 if tool is CATSIM else 1
     ids = list(map(str, range(first, first + len(table)))) if named is None else table.column(named)
@@ -73,6 +74,19 @@ def _answer_problems(tool: Tool, answers: Answers) -> Iterator[Problem]:
         yield Problem(f"In {tool.name}, D is always 1.", "Leave the option out.", "scaling")
     for name in sorted(answers.keys() - {"convention", "scaling"}):
         yield Problem(f"A {tool.name} table is in logits.", "Leave the option out.", name)
+
+
+def _refuse_words(tool: Tool, table: Table, parameters: Iterable[int]) -> None:
+    """One problem for the header, in place of one for each option of a misread question sheet."""
+    for column in parameters:
+        words = [text for text in table.column(column) if not is_missing(text)]
+        if sum(parse_number(text) is None for text in words) > max(len(words) / 2, 1):
+            message = (
+                f"The header is that of a {tool.name} table, but the column "
+                f"{quoted(table.headers[column])} holds words."
+            )
+            remedy = "If these are questions, head the columns Question, A, B, … and Answer."
+            raise InputError(Problem(message, remedy, "header", code="unexpected_column"))
 
 
 def _other_columns(tool: Tool, table: Table, names: Sequence[str]) -> dict[str, list[str]]:

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -16,6 +17,7 @@ from itembank.formats.tables.cells import column_name, unescape
 from itembank.formats.tables.grid import (
     ANY_TABLE,
     BLANK,
+    HEADER_WITHIN_ROWS,
     MAX_LINE_CHARACTERS,
     MOST_CHARACTERS,
     MOST_COLUMNS,
@@ -62,7 +64,7 @@ def read_delimited(
 
     Past the first lines, the cells of columns that are not `needed` may hold any text.
     """
-    separator = max(SEPARATORS, key=lambda candidate: _evidence(text, candidate, known))
+    separator = _separator(text, known)
     builder = GridBuilder(limits)
     blocks = _blocks(text, progress)
     first = text[: text.find("\n")].replace('"', "").split(separator)
@@ -79,12 +81,28 @@ def read_delimited(
     return replace(builder.finish(clean), separator=separator)
 
 
+def first_rows(text: str, known: Collection[str]) -> list[list[str]]:
+    """The filled cells of the rows that could be the header. No fault in the text is reported."""
+    filled = ([*filter(None, map(str.strip, row))] for row in _rows(text, _separator(text, known)))
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        rows.extend(islice(filter(None, filled), HEADER_WITHIN_ROWS))
+    return rows
+
+
+def _separator(text: str, known: Collection[str]) -> str:
+    return max(SEPARATORS, key=lambda candidate: _evidence(text, candidate, known))
+
+
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    lines = (line for block in _blocks(text) for line in _LINE.findall(block) if line.strip())
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
 def _evidence(text: str, separator: str, known: Collection[str]) -> tuple[bool, int]:
     """Whether this separator brings out a known column name, and how many rows it splits."""
-    lines = (line for block in _blocks(text) for line in _LINE.findall(block) if line.strip())
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
-        split = [set(row) for row in islice(reader, _SAMPLE_ROWS) if len(row) > 1]
+        split = [set(row) for row in islice(_rows(text, separator), _SAMPLE_ROWS) if len(row) > 1]
     except csv.Error:
         return False, 0
     return any(column_name(cell) in known for cell in set(chain(*split))), len(split)

@@ -13,7 +13,7 @@ import numpy as np
 from cat.arrays import Ints
 from cat.errors import InputError, Problem, refuse
 from itembank.formats.tables.cells import column_name, quoted
-from itembank.formats.tables.delimited import Needed, Progress, decode, read_delimited
+from itembank.formats.tables.delimited import Needed, Progress, decode, first_rows, read_delimited
 from itembank.formats.tables.grid import (
     ANY_TABLE,
     BLANK,
@@ -32,7 +32,16 @@ from itembank.formats.tables.writing import csv_lines, write_table
 if TYPE_CHECKING:
     from itembank.formats.tables.workbook_display import Display, Sheet
 
-__all__ = ["Table", "csv_lines", "naming", "parse_table", "read_table", "write_table"]
+__all__ = [
+    "Table",
+    "TableFile",
+    "csv_lines",
+    "naming",
+    "parse_table",
+    "read_table",
+    "table_in",
+    "write_table",
+]
 
 _TOTALS = frozenset({"total", "totals", "grand_total", "column_total"})
 _ZIP = b"PK\x03\x04"
@@ -123,6 +132,59 @@ def naming(source: str) -> Iterator[None]:
         raise kind(error.problems, source) from None
 
 
+class TableFile:
+    """A file whose format is told from its bytes, whatever its name. It is decoded only once."""
+
+    def __init__(self, data: bytes, limits: Limits = ANY_TABLE) -> None:
+        check_limit(len(data), MOST_BYTES, "bytes")
+        if data.startswith(_OLD_OR_LOCKED_WORKBOOK):
+            message = "The file is an old xls workbook, or has a password."
+            raise InputError(Problem(message, "Save it as xlsx without a password, or as CSV."))
+        self._limits = limits
+        self._sheets: list[Grid] = []
+        self._unread: Iterator[Grid] = iter(())
+        self.text = ""  # of a file that is not binary, whose bytes can then be let go
+        if data.startswith(_ZIP):
+            from itembank.formats.tables.workbook import read_sheets
+
+            self._unread = read_sheets(data)
+        elif data.startswith(_SPSS):
+            from itembank.formats.tables.spss import read_spss
+
+            self._sheets = [read_spss(data, limits)]
+        else:
+            limits.check_lines([data])
+            self.text = decode(data)
+
+    def sheets(self) -> Iterator[Grid]:
+        """The sheets of a binary file, each loaded when it is first reached."""
+        yield from self._sheets
+        for sheet in self._unread:
+            self._sheets.append(sheet)
+            yield sheet
+
+    def first_rows(self, known: Collection[str]) -> Iterator[list[list[str]]]:
+        """The filled cells of the rows that could be the header, for each sheet."""
+        if self.text:
+            yield first_rows(self.text, known)
+        for grid in self.sheets():
+            rows = grid.cells[np.flatnonzero(grid.cells.any(axis=1))[:HEADER_WITHIN_ROWS]]
+            yield [[grid.texts[cell] for cell in row if cell] for row in rows.tolist()]
+
+    def grid(
+        self,
+        known: Collection[str],
+        needed: Needed | None = None,
+        progress: Progress | None = None,
+        telling: Collection[str] = (),
+        other: Other | None = None,
+    ) -> Grid | None:
+        """The file's cells. Of a workbook's sheets, one with a `telling` column is preferred."""
+        if self.text:
+            return read_delimited(self.text, known, needed, progress, self._limits)
+        return _choose_sheet(self.sheets(), telling or known, known, other)
+
+
 def read_table(
     path: str | Path,
     known: Collection[str] = (),
@@ -132,58 +194,20 @@ def read_table(
 ) -> Table:
     """The table in a file. `known` holds likely column names, to tell the header from a title."""
     with naming(str(path)):
-        return table_in(
-            _grid(_content(read_file(Path(path))), known, needed, progress, other=other),
-            str(path),
-            known,
-        )
+        grid = TableFile(read_file(Path(path))).grid(known, needed, progress, other=other)
+        return table_in(grid, str(path), known)
 
 
 def parse_table(
     data: bytes,
     name: str,
     known: Collection[str] = (),
-    telling: Collection[str] = (),
     other: Other | None = None,
     limits: Limits = ANY_TABLE,
 ) -> Table:
-    """The table in an upload. Its format is told from the bytes, whatever its name.
-
-    Of a workbook's sheets, one with a `telling` column is preferred.
-    """
+    """The table in an upload."""
     with naming(name):
-        grid = _grid(_content(data, limits), known, telling=telling, other=other, limits=limits)
-        return table_in(grid, name, known)
-
-
-def _content(data: bytes, limits: Limits = ANY_TABLE) -> bytes | str:
-    """A binary file's bytes, or any other file's text, whose bytes can then be let go."""
-    check_limit(len(data), MOST_BYTES, "bytes")
-    if data.startswith(_OLD_OR_LOCKED_WORKBOOK):
-        message = "The file is an old xls workbook, or has a password."
-        raise InputError(Problem(message, "Save it as xlsx without a password, or as CSV."))
-    if data.startswith((_ZIP, *_SPSS)):
-        return data
-    limits.check_lines([data])
-    return decode(data)
-
-
-def _grid(
-    content: bytes | str,
-    known: Collection[str],
-    needed: Needed | None = None,
-    progress: Progress | None = None,
-    telling: Collection[str] = (),
-    other: Other | None = None,
-    limits: Limits = ANY_TABLE,
-) -> Grid | None:
-    if isinstance(content, str):
-        return read_delimited(content, known, needed, progress, limits)
-    if content.startswith(_ZIP):
-        return _choose_sheet(content, telling or known, known, other)
-    from itembank.formats.tables.spss import read_spss
-
-    return read_spss(content, limits)
+        return table_in(TableFile(data, limits).grid(known, other=other), name, known)
 
 
 def table_in(grid: Grid | None, source: str, known: Collection[str]) -> Table:
@@ -226,13 +250,11 @@ def _starts_with_row_numbers(grid: Grid, cells: Cells) -> bool:
 
 
 def _choose_sheet(
-    data: bytes, telling: Collection[str], known: Collection[str], other: Other | None
+    sheets: Iterator[Grid], telling: Collection[str], known: Collection[str], other: Other | None
 ) -> Grid | None:
     """The first sheet with a telling column, or else a known one, or else anything in it."""
-    from itembank.formats.tables.workbook import read_sheets
-
     first = likely = last_choice = None
-    for grid in read_sheets(data):
+    for grid in sheets:
         if not grid.cells.any():
             continue
         header, recognised = _find_header(grid, known)
