@@ -5,12 +5,14 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, lru_cache
+from html import unescape
 from typing import ClassVar, NoReturn, TypeVar
 
 from cat.bank import MOST_STEPS
 from cat.errors import InputError, Problem, refuse, suggest
 from itembank.formats.tables.cells import LIST_SEPARATOR, column_name, quoted
-from itembank.questions.markup import block_html, inline_html
+from itembank.questions.bidi import Direction, direction_of, has_rtl
+from itembank.questions.markup import block_html, inline_html, shown_text
 from itembank.questions.reading import read_number
 
 Cells = Mapping[str, str]
@@ -29,8 +31,13 @@ class Option:
 
     @cached_property
     def html(self) -> str:
-        """The option, safe to put in a page."""
+        """The option, safe to put in a page that runs left to right."""
         return inline_html(self.markdown)
+
+    @cached_property
+    def rtl_html(self) -> str:
+        """The same among options that start on the right."""
+        return inline_html(self.markdown, "rtl")
 
 
 class Question(ABC):
@@ -66,7 +73,19 @@ class Question(ABC):
     @cached_property
     def prompt_html(self) -> str:
         """The prompt, safe to put in a page."""
-        return block_html(self.prompt)
+        return block_html(self.prompt, self.side)
+
+    @cached_property
+    def side(self) -> Direction:
+        """The direction of the prompt's first word or, if it has none, of the options'."""
+        texts = [self.prompt, *(option.markdown for option in self.options)]
+        if not any(has_rtl(unescape(text)) for text in texts):
+            return "ltr"
+        shown = (shown_text(text, inline=place > 0) for place, text in enumerate(texts))
+        return next(filter(None, map(direction_of, shown)), "ltr")
+
+    def option_html(self, option: Option) -> str:
+        return option.rtl_html if self.side == "rtl" else option.html
 
     def shuffled(self, seed: str) -> Sequence[Option]:
         """The options in the order that a seed gives them."""

@@ -15,6 +15,7 @@ from urllib.parse import quote, unquote
 from cat.bank import Image
 from cat.errors import InputError, Problem
 from itembank.formats.tables.cells import quoted
+from itembank.questions.bidi import Direction, direction_of
 from itembank.questions.mathml import ATTRIBUTES, TAGS, mathml
 
 if TYPE_CHECKING:
@@ -26,7 +27,6 @@ IMAGE_MARK = "!["
 
 _PLACEHOLDER = re.compile(r'<img src="image:([^"]*)"')
 OUTSIDE = re.compile(r"[a-zA-Z][\w+.-]*:|/|\.\.(/|$)")
-# Each takes its direction from its first letter. What is inside a list or table follows that.
 _DIRECTED = {"p", "ul", "ol", "table", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"}
 _PLAIN = {"li", "thead", "tbody", "tr", "em", "strong", "code", "pre", "br", "hr"}
 
@@ -38,16 +38,39 @@ class Content(NamedTuple):
     problems: list[Problem]
 
 
-def block_html(markdown: str) -> str:
-    """Paragraphs, lists and tables, as in a prompt."""
-    return _html(_parser().parse(markdown))
+def block_html(markdown: str, side: Direction | None = None) -> str:
+    """Paragraphs, lists and tables, as in a prompt. They are wrapped if they start on the right.
+
+    The `side` that they start on is by default that of their first word.
+    """
+    from itembank.questions.direction import direct_blocks, plain_text
+
+    tokens = _parser().parse(markdown)
+    side = side or direction_of(plain_text(tokens)) or "ltr"
+    direct_blocks(tokens, side)
+    html = _html(tokens).replace("<pre>", '<pre dir="ltr">')
+    return f'<div dir="rtl">{html}</div>' if side == "rtl" else html
 
 
-def inline_html(markdown: str) -> str:
-    """One run of text, so that an option such as "> 5" or "1." is no quotation or list."""
-    html = _html(_parser().parseInline(markdown))
-    is_rtl = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in markdown)
-    return f'<span dir="auto">{html}</span>' if is_rtl else html
+def inline_html(markdown: str, side: Direction = "ltr") -> str:
+    """One run of text, so that an option such as "> 5" or "1." is no quotation or list.
+
+    It states its direction, unless that and the `side` of what is around it are both left to right.
+    """
+    from itembank.questions.direction import direct_inline, plain_text
+
+    tokens = _parser().parseInline(markdown)
+    direction = direction_of(plain_text(tokens)) or "ltr"
+    direct_inline(tokens[0], direction)
+    html = _html(tokens)
+    return f'<span dir="{direction}">{html}</span>' if "rtl" in (direction, side) else html
+
+
+def shown_text(markdown: str, *, inline: bool) -> str:
+    """The words that a text shows, with one character in place of a formula, code or a picture."""
+    from itembank.questions.direction import plain_text
+
+    return plain_text(_parse(markdown, inline))
 
 
 def show_images(html: str, images: Mapping[str, Image], prefix: str) -> str:
@@ -70,7 +93,7 @@ def inspect(markdown: str, *, inline: bool) -> Content:
     """Check a text as `block_html` or `inline_html` would read it."""
     if _is_sound_line(markdown):
         return Content([], [])
-    tokens = _parser().parseInline(markdown) if inline else _parser().parse(markdown)
+    tokens = _parse(markdown, inline)
     images, problems = [], list(_overfull_rows(tokens, markdown))
     for token in _flat(tokens):
         try:
@@ -81,6 +104,10 @@ def inspect(markdown: str, *, inline: bool) -> Content:
         except InputError as error:
             problems += error.problems
     return Content(images, problems)
+
+
+def _parse(markdown: str, inline: bool) -> list["Token"]:
+    return _parser().parseInline(markdown) if inline else _parser().parse(markdown)
 
 
 def _is_sound_line(markdown: str) -> bool:
@@ -138,20 +165,19 @@ def _flat(tokens: Sequence["Token"]) -> Iterator["Token"]:
 
 
 def _formula(token: "Token") -> str:
-    """With a direction of its own, its letters do not decide that of the text around it."""
-    return f'<span dir="ltr">{mathml(token.content, token.markup == "$$")}</span>'
+    """The span scrolls if the formula is too wide, and from the formula's own start."""
+    apart = token.markup == "$$"
+    classes = "formula display" if apart else "formula"
+    math = mathml(token.content, apart)
+    direction = "rtl" if ' dir="rtl"' in math.partition(">")[0] else "ltr"
+    return f'<span dir="{direction}" class="{classes}">{math}</span>'
 
 
 def _html(tokens: Sequence["Token"]) -> str:
     from markdown_it.common.utils import unescapeAll
 
-    within = 0
     for token in _flat(tokens):
-        if token.tag in _DIRECTED:
-            if not within:
-                token.attrSet("dir", "auto")
-            within += token.nesting
-        elif token.type == "th_open":
+        if token.type == "th_open":
             token.attrSet("scope", "col")
         if style := token.attrs.pop("style", None):
             token.attrSet("class", str(style).replace("text-align:", "align-"))
@@ -182,7 +208,7 @@ def _cleaner() -> "Cleaner":
     attributes = {
         **dict.fromkeys(TAGS, ATTRIBUTES),
         **{tag: {"dir"} for tag in _DIRECTED},
-        "span": {"dir"},
+        "span": {"dir", "class"},
         "ol": {"dir", "start"},
         "th": {"class", "scope"},
         "td": {"class"},

@@ -1,9 +1,11 @@
 """What is told of a session, and to whom. What an examinee may see is decided here alone."""
 
+from collections.abc import Callable, Sequence
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from itembank.questions.markup import show_images
+from itembank.questions.question import Option, Question
 from server.operations.answering.records import Record, State
 from server.operations.delivery.clocks import deadline
 from server.operations.delivery.results import (
@@ -114,17 +116,27 @@ def session_view(store: Store, record: Record, *, trusted: bool) -> dict[str, An
     if record.position is None or record.is_paused:
         return view | {"item": None}
     edition, item = store.edition(record.test_version_id), record.given[-1]
-    question = edition.question(item)
-    options = zip(ascii_uppercase, edition.options(item, record.seed), strict=False)
-    pictures = edition.bank.images, f"{store.root}/api/v1/sessions/{record.id}/images/"
-    view["item"] = {
-        "id": item if trusted else None,
-        "kind": question.kind if question else None,
-        "prompt_html": show_images(question.prompt_html, *pictures) if question else None,
-        "options": [
-            {"id": letter, "html": show_images(option.html, *pictures)}
-            for letter, option in options
-        ],
-        "most_choices": question.most_choices if question else None,
-    }
+    question, options = edition.question(item), edition.options(item, record.seed)
+    prefix = f"{store.root}/api/v1/sessions/{record.id}/images/"
+    shown = question_view(
+        question, options, lambda html: show_images(html, edition.bank.images, prefix)
+    )
+    view["item"] = {"id": item if trusted else None, **shown}
     return view
+
+
+def question_view(
+    question: Question | None, options: Sequence[Option], with_images: Callable[[str], str]
+) -> dict[str, Any]:
+    """What a page needs to draw a question, with its options in this order."""
+    if question is None:
+        return {"kind": None, "prompt_html": None, "options": [], "most_choices": None}
+    return {
+        "kind": question.kind,
+        "prompt_html": with_images(question.prompt_html),
+        "options": [
+            {"id": letter, "html": with_images(question.option_html(option))}
+            for letter, option in zip(ascii_uppercase, options, strict=False)
+        ],
+        "most_choices": question.most_choices,
+    }

@@ -13,6 +13,7 @@ from server.pages.console import (
     jobs,
     login,
     proposals,
+    questions,
     sessions,
     tests,
 )
@@ -24,6 +25,7 @@ GROUPS = (
     banks,
     calibration,
     items,
+    questions,
     proposals,
     login,
     home,

@@ -20,7 +20,7 @@ def problems(markdown):
         (r"\(x^2\)", "<msup><mi>x</mi><mn>2</mn></msup>"),
         ("$a*b*c<d$", "<mi>c</mi><mo>&lt;</mo><mi>d</mi>"),
         ("the $n$th", "</math></span>th"),
-        ("$5 ($x$ each)", '$5 (<span dir="ltr"><math'),
+        ("$5 ($x$ each)", '$5 (<span dir="ltr" class="formula"><math'),
         ("$50% + x$", "<mi>x</mi>"),
         (r"$\mathbf{AB}$", "𝐁"),
         (r"$\text{<b>5\%}$", "<mtext>&lt;b&gt;5%</mtext>"),
@@ -76,11 +76,6 @@ def test_a_table_is_aligned_by_class_and_loses_no_cell():
     assert '<td class="align-right">2</td>' in html
     assert "more cells" in problems("| a | b |\n|---|---|\n| $|x|$ | 2 |")
     assert not problems("| a | b |\n|---|---|\n| $\\|x\\|$ | 2 |")
-
-
-def test_text_takes_its_own_direction():
-    assert block_html("שלום\n\n- א").startswith('<p dir="auto">שלום</p>\n<ul dir="auto">')
-    assert inline_html("نعم!") == '<span dir="auto">نعم!</span>'
 
 
 @pytest.mark.parametrize("path", ["a/m p.png", r"a\m p.png", "./a/m%20p.png", '<a/m p.png> "t"'])
@@ -141,7 +136,7 @@ def test_the_space_that_a_row_asks_for_is_not_printed():
 
 @pytest.mark.parametrize(("line", "shown"), [("- 3 + 5", "- 3 + 5"), ("> 5", "&gt; 5")])
 def test_a_lone_signed_line_keeps_its_sign_but_a_list_stays_a_list(line, shown):
-    assert block_html(f"Work out:\n{line}\n\nNow.").split("\n")[1] == f'<p dir="auto">{shown}</p>'
+    assert block_html(f"Work out:\n{line}\n\nNow.").split("\n")[1] == f'<p dir="ltr">{shown}</p>'
     assert block_html("- 3 apples\n- 5 pears").count("<li>") == 2
 
 

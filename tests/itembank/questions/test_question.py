@@ -27,7 +27,7 @@ def test_a_bank_of_measures_alone_has_no_questions():
 def test_a_choice_scores_its_key_in_any_case():
     choice = question(CHOICE)
     assert [choice.score(response) for response in ("A", " b ", "B", "c")] == [0, 1, 1, 0]
-    assert (choice.kind, choice.prompt_html) == ("choice", '<p dir="auto">Pick</p>')
+    assert (choice.kind, choice.prompt_html) == ("choice", '<p dir="ltr">Pick</p>')
     shown = {option.id: option.html for option in choice.options}
     assert shown == {"A": "NA", "B": "&gt; 5", "C": "<strong>x</strong>"}
 
@@ -74,7 +74,7 @@ def test_a_question_that_cannot_be_delivered_is_refused_with_its_bank(record, co
 
 def test_raw_html_shows_as_text():
     html = question(CHOICE, prompt="<script>go()</script>").prompt_html
-    assert html == '<p dir="auto">&lt;script&gt;go()&lt;/script&gt;</p>'
+    assert html == '<p dir="ltr">&lt;script&gt;go()&lt;/script&gt;</p>'
 
 
 pieces = ["<script>", "<img src=x onerror=go()>", "[a](javascript:go())", "[a](", '"', "`", "\n"]

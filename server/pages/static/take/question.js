@@ -11,19 +11,26 @@ const KINDS = {
   text: { hint: "Type your answer", empty: "Type an answer first." },
 };
 
-export async function buildQuestion({ item, position }, test, call) {
+/**
+ * An item's prompt and the controls that answer it, once its pictures are ready to be drawn.
+ * The console shows questions with this too, so that an author sees what an examinee will.
+ * `fieldId` is the id of the field for a typed answer.
+ */
+export async function drawItem(item, call, fieldId = "response") {
   const kind = KINDS[item.kind];
-  const form = document.adoptNode(copyOf("question").firstElementChild);
-  const find = (selector) => form.querySelector(selector);
+  const nodes = document.importNode(copyOf("item"), true);
+  const find = (selector) => nodes.querySelector(selector);
   const [prompt, ...options] = await Promise.all(
     [item.prompt_html, ...item.options.map(({ html }) => html)].map((h) => illustrated(h, call)),
   );
 
-  drawProgress(find, position, test);
   find(".prompt").append(prompt);
   find(".answer").append(copyOf(kind.input ? "options" : "typed"));
   find(".hint").textContent = item.most_choices ? `Choose up to ${item.most_choices}` : kind.hint;
   find(".answer").classList.add(item.kind);
+  if (!kind.input) find(".hint").htmlFor = find(".typed").id = fieldId;
+  // -7 and 3 1/2 read left to right even where the keyboard's letters do not.
+  if (item.kind === "number") find(".typed").dir = "ltr";
   item.options.forEach(({ id }, index) => {
     const label = copyOf("option");
     Object.assign(label.querySelector("input"), { type: kind.input, value: id });
@@ -31,12 +38,21 @@ export async function buildQuestion({ item, position }, test, call) {
     label.querySelector(".words").append(options[index]);
     find(".options").append(label);
   });
+  // The server wraps the prompt of a question that runs from the right. Its options start there.
+  if (find(".prompt > div[dir='rtl']")) find(".options")?.setAttribute("dir", "rtl");
+  return nodes;
+}
+
+export async function buildQuestion({ item, position }, test, call) {
+  const kind = KINDS[item.kind];
+  const form = document.adoptNode(copyOf("question").firstElementChild);
+  const find = (selector) => form.querySelector(selector);
+
+  drawProgress(find, position, test);
+  find(".progress").after(await drawItem(item, call));
+  find(".answer :is(fieldset, .typed)").setAttribute("aria-describedby", "problem");
   if (test.language) {
-    for (const own of form.querySelectorAll(".prompt, .words, #response")) own.lang = test.language;
-  }
-  // The options start on the same side as the prompt, whatever script each is in.
-  if (find(".prompt > :first-child")?.matches(":dir(rtl)")) {
-    for (const part of form.querySelectorAll(".prompt, .options")) part.dir = "rtl";
+    for (const own of form.querySelectorAll(".prompt, .words, .typed")) own.lang = test.language;
   }
 
   const inputs = [...form.querySelectorAll("input")];

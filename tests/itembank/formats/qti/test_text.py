@@ -40,7 +40,7 @@ def test_text_stays_text(parts, frame):
         ('<table><tr><th colspan="2">h</th></tr><tr><td>a</td><td>b</td></tr></table>', "<td>b<"),
         ('<ol type="I"><li>one</li><li>two</li></ol>', "II. two"),
         ("<ol><li>one<ul><li>two</li></ul></li></ol>", "<li>two</li>\n</ul>\n</li>\n</ol>"),
-        ("<pre>if a:\n  b * c</pre>", "<pre><code>if a:\n  b * c"),
+        ("<pre>if a:\n  b * c</pre>", '<pre dir="ltr"><code>if a:\n  b * c'),
         ('<p>See!<a href="https://example.org/a">this</a></p>', 'See!<a href="https://example'),
     ],
 )
