@@ -13,7 +13,7 @@ _SHOWN = ("examinee", "state", "answered", "ability", "see", "extreme", "scaled_
 
 @click.command()
 @click.argument("test")
-@click.option("--out", type=FILE, help="Write every column here, as CSV or xlsx.")
+@click.option("--out", type=FILE, help="Write every column here: xlsx for a spreadsheet, or CSV.")
 @server_options
 @json_option
 def results(test: str, out: Path | None, url: str | None, data: Path | None, as_json: bool) -> None:
@@ -26,6 +26,8 @@ def results(test: str, out: Path | None, url: str | None, data: Path | None, as_
         spare_other_tables(out, headers)
         write_table(out, headers, (session.values() for session in sessions))
         say(f"Wrote {out}.")
+        if out.suffix.lower() != ".xlsx":
+            say("For a spreadsheet, write .xlsx: Excel may alter accents and ids in plain UTF-8.")
     if as_json:
         print_json({"sessions": sessions})
     elif sessions:

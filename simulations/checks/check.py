@@ -11,6 +11,7 @@ from cat.engine import Engine, engine_for
 from cat.simulated.batch import BLOCK
 from itembank.reports.finding import Finding, items
 from simulations.checks import outcomes
+from simulations.checks.cuts import check_cuts, outlying_cuts
 from simulations.checks.idle import idle_items
 from simulations.checks.reach import OUT_OF_REACH, Reach
 from simulations.checks.search import plan_supply
@@ -58,10 +59,11 @@ class Check:
 def check(bank: Bank, design: Design | None = None, quick: bool = False) -> Check:
     """Try a design on a bank, and say where it falls short. The same inputs give the same check.
 
-    A design that cannot run at all raises `InputError`. A `quick` check tests fewer people, and
-    judges `constraints` by counting alone.
+    A design that cannot run at all, or whose cut is far outside the bank, raises `InputError`.
+    A `quick` check tests fewer people, and judges `constraints` by counting alone.
     """
     engine = plain = engine_for(bank, design)
+    check_cuts(engine)
     design, thrift = engine.design, _QUICK if quick else 1
     if design.constraints:
         plain = Engine(bank, design.replace(constraints=None))
@@ -76,6 +78,7 @@ def check(bank: Bank, design: Design | None = None, quick: bool = False) -> Chec
     if reach and reach.mendable:
         mended.add(OUT_OF_REACH)
     findings = [
+        *outlying_cuts(engine),
         *shortages(trial),
         *(reach.findings() if reach else ()),
         *cap_costs(trial),

@@ -28,10 +28,10 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 def csv_lines(headers: Sequence[str], rows: Rows, separator: str = ",") -> Iterator[str]:
     """A table as CSV, a row at a time. None and NaN are blank."""
     for row in chain([headers], rows):
-        yield separator.join(map(_csv_cell, row)) + "\n"
+        yield separator.join(map(csv_cell, row)) + "\n"
 
 
-def _csv_cell(value: object) -> str:
+def csv_cell(value: object) -> str:
     text = escape(cell_text(value))
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 

@@ -1,22 +1,24 @@
-"""A test's results and responses as CSV, read a page at a time so that memory stays flat."""
+"""A test's results and responses as CSV or xlsx, read a page at a time to keep memory flat."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, groupby
+from itertools import chain, groupby, starmap
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Row, Select, Text, bindparam, select
+from sqlalchemy import Row, Select, Text, bindparam, func, select
 
-from itembank.formats.tables.cells import cell_text
-from itembank.formats.tables.table import csv_lines
+from itembank.formats.tables.workbook_scan import MAX_SHEET_ROWS
+from itembank.formats.tables.writing import csv_cell, csv_lines, spreadsheet_bytes
 from itembank.questions.base import response_text
+from server.errors import Code, Refusal
 from server.operations.answering.records import RECORDS, Record, State
 from server.operations.answering.views import Summary, summary
 from server.operations.delivery.timekeeping import sweep
 from server.operations.publishing.tests import find_test
 from server.operations.store import Store
+from server.store.database import Database
 from server.store.tables import answers, bank_versions, sessions, test_versions
 
 SESSIONS_PER_PAGE = 200
@@ -26,11 +28,13 @@ RESPONSE_COLUMNS = (
     *("examinee", "start", "bank_version", "adaptive", "kind"),
 )
 
+_RESPONSE_LINE = ",".join(["{}"] * len(RESPONSE_COLUMNS)) + "\n"
+_NOT_VOID = sessions.c.state != State.VOID
 _PEOPLE = (
     select(*sessions.c["number", "id", "examinee", "start"], bank_versions.c.version)
     .add_columns(*sessions.c["answered", "timed_out", "rescorings", "test_version_id"])
     .select_from(sessions.join(test_versions).join(bank_versions))
-    .where(sessions.c.state != State.VOID)
+    .where(_NOT_VOID)
 )
 _ANSWERS = (
     select(*answers.c["session_number", "position", "item", "score"])
@@ -44,12 +48,7 @@ def results_csv(store: Store, test: str) -> Iterator[str]:
     """A row per session of any version, in the order in which they began."""
     find_test(store, test)
     sweep(store, test)
-    rows = (
-        summary(store, Record._make(row))
-        for page in session_pages(store, test, RECORDS)
-        for row in page
-    )
-    return csv_lines(Summary._fields, rows)
+    return csv_lines(Summary._fields, _results(store, test))
 
 
 def responses_csv(store: Store, test: str) -> Iterator[str]:
@@ -58,20 +57,50 @@ def responses_csv(store: Store, test: str) -> Iterator[str]:
     Unlike `results_csv` it writes nothing, so a job may call it.
     """
     find_test(store, test)
-    return chain(csv_lines(RESPONSE_COLUMNS, ()), _responses(store, test))
+    lines = starmap(_RESPONSE_LINE.format, _responses(store, test, csv_cell))
+    return chain(csv_lines(RESPONSE_COLUMNS, ()), lines)
 
 
-def _responses(store: Store, test: str) -> Iterator[str]:
-    """A line for each answer. Cells that repeat, which are most, are worked out only once."""
+def results_workbook(database: Database, test: str) -> bytes:
+    """The rows of `results_csv` as xlsx. Sweep the test, and then call this by `offload`."""
+    _check_fits(database, select(func.count()).where(sessions.c.test == test), "sessions")
+    return spreadsheet_bytes("xlsx", Summary._fields, _results(Store(database), test))
+
+
+def responses_workbook(database: Database, test: str) -> bytes:
+    """The rows of `responses_csv` as xlsx, called likewise."""
+    count = select(func.sum(sessions.c.answered)).where(sessions.c.test == test, _NOT_VOID)
+    _check_fits(database, count, "answers")
+    rows = _responses(Store(database), test, lambda value: value)
+    return spreadsheet_bytes("xlsx", RESPONSE_COLUMNS, rows)
+
+
+def _check_fits(database: Database, count: Select[Any], what: str) -> None:
+    """Refuse at once what the writer would refuse after minutes."""
+    if (rows := database.rows(count)[0][0] or 0) >= MAX_SHEET_ROWS:
+        raise Refusal(
+            Code.resource_limit,
+            f"The test has {rows:,} {what}, and a sheet holds {MAX_SHEET_ROWS - 1:,}. "
+            "Download the CSV, and open it in a statistics program.",
+        )
+
+
+def _results(store: Store, test: str) -> Iterator[Summary]:
+    for page in session_pages(store, test, RECORDS):
+        yield from (summary(store, Record._make(row)) for row in page)
+
+
+def _responses(store: Store, test: str, cell: Callable[[Any], Any]) -> Iterator[tuple[Any, ...]]:
+    """A row for each answer. Cells that repeat, which are most, pass through `cell` only once."""
 
     @lru_cache(KEPT_CELLS)
-    def of_item(test_version_id: int, item: str) -> tuple[str, str]:
+    def of_item(test_version_id: int, item: str) -> tuple[Any, Any]:
         question = store.edition(test_version_id).question(item)
-        return _cells(item), _cells(question and question.kind)
+        return cell(item), cell(question and question.kind)
 
     @lru_cache(KEPT_CELLS)
-    def of_response(stored: str | None) -> str:
-        return _cells(response_text(stored and json.loads(stored)))
+    def of_response(stored: str | None) -> Any:
+        return cell(response_text(stored and json.loads(stored)))
 
     for page in session_pages(store, test, _PEOPLE):
         by_number: dict[int, Any] = {person.number: person for person in page}
@@ -79,7 +108,8 @@ def _responses(store: Store, test: str) -> Iterator[str]:
         for number, own in groupby(rows, itemgetter(0)):
             person = by_number[number]
             _, id_, *_, answered, timed_out, rescorings, edition = person
-            about = _cells(person.examinee, person.start, person.version, True)
+            adaptive = not store.design(edition).design.pilot
+            about = tuple(map(cell, (person.examinee, person.start, person.version, adaptive)))
             for _, position, item, score, response, seconds in own:
                 if position > answered:
                     break  # It came after its session was read, which cannot tell if it timed out.
@@ -88,13 +118,7 @@ def _responses(store: Store, test: str) -> Iterator[str]:
                 elif rescorings:
                     score = rescorings[-1]["scores"][position - 1]
                 item, kind = of_item(edition, item)
-                given = f"{score},{of_response(response)},{position},{cell_text(seconds)}"
-                yield f"{id_},{item},{given},{about},{kind}\n"
-
-
-def _cells(*values: object) -> str:
-    _, line = csv_lines((), [values])
-    return line.removesuffix("\n")
+                yield id_, item, score, of_response(response), position, cell(seconds), *about, kind
 
 
 def session_pages(store: Store, test: str, query: Select[Any]) -> Iterator[Sequence[Row[Any]]]:

@@ -1,11 +1,13 @@
 """Lists of banks, tests and the audit trail."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Table, func, select
 
 from server.operations.paging import Paging, matching, page_of
 from server.operations.publishing.banks import find_bank
+from server.operations.searching import fold
 from server.store.database import Database
 from server.store.tables import api_keys, audit_events, bank_versions, test_versions
 from server.times import rfc3339
@@ -47,9 +49,15 @@ def list_test_versions(database: Database, name: str, paging: Paging) -> dict[st
         _TESTS.where(test_versions.c.name == name),
         test_versions.c.version,
         paging,
-        lambda test: _test_view(test) | {"design": test.design},
+        _test_with_design,
         newest_first=True,
     )
+
+
+def find_test_versions(database: Database, name: str, numbers: Iterable[int]) -> dict[int, Any]:
+    """Those of these versions that a test has, with their designs, by number."""
+    query = _TESTS.where(test_versions.c.name == name, test_versions.c.version.in_(set(numbers)))
+    return {test.version: _test_with_design(test) for test in database.rows(query)}
 
 
 def list_events(database: Database, paging: Paging, **filters: object) -> dict[str, Any]:
@@ -67,13 +75,17 @@ def list_events(database: Database, paging: Paging, **filters: object) -> dict[s
 
 
 def _newest_named(table: Table, search: str) -> ColumnElement[bool]:
-    """Versions of one name are added in turn, so the newest has the highest id."""
+    """Versions are added in turn, so the newest has the highest id. Names are ASCII."""
     newest = select(func.max(table.c.id)).group_by(table.c.name).correlate(None)
-    return table.c.id.in_(newest) & table.c.name.icontains(search, autoescape=True)
+    return table.c.id.in_(newest) & table.c.name.icontains(fold(search), autoescape=True)
 
 
 def _test_view(test: Row[Any]) -> dict[str, Any]:
     return _view(test, "name", "version", "bank", "bank_version")
+
+
+def _test_with_design(test: Row[Any]) -> dict[str, Any]:
+    return _test_view(test) | {"design": test.design}
 
 
 def _view(row: Row[Any], *names: str) -> dict[str, Any]:

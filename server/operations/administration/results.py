@@ -1,8 +1,10 @@
 """Lists of sessions, and of one session's answers."""
 
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from server.operations.administration.examinees import row_view
 from server.operations.answering.records import RECORDS, Record, State, find_session
@@ -10,9 +12,12 @@ from server.operations.answering.views import summary
 from server.operations.delivery.timekeeping import settled, sweep
 from server.operations.paging import Paging, matching, page_of
 from server.operations.publishing.tests import find_test
+from server.operations.searching import fold
 from server.operations.store import Store
 from server.store.database import Database
 from server.store.tables import answers, sessions, test_versions
+
+ROWS_PER_SEARCH = 2_000
 
 
 def list_sessions(
@@ -29,7 +34,7 @@ def list_sessions(
 ) -> dict[str, Any]:
     """Sessions as results.csv has them, in the order in which they were made.
 
-    `search` is a part of an examinee's id, or the whole of a session's.
+    `search` is a part of an examinee's id, in any case and accents, or the whole of a session's.
     """
     if test is not None:
         find_test(store, test)
@@ -42,10 +47,10 @@ def list_sessions(
         wanted.append(sessions.c.started_at >= started_after)
     if started_before is not None:
         wanted.append(sessions.c.started_at < started_before)
-    if search:
-        named = sessions.c.examinee.icontains(search, autoescape=True)
-        wanted.append(named | (sessions.c.id == search))
     sweep(store, test)
+    if search:
+        found = _search(store.database, wanted, search, paging.cursor, newest_first)
+        wanted.append(sessions.c.number.in_(list(islice(found, paging.limit + 1))))
     return page_of(
         store.database,
         RECORDS.join(test_versions).where(*wanted),
@@ -54,6 +59,27 @@ def list_sessions(
         lambda row: summary(store, Record._make(row))._asdict(),
         newest_first=newest_first,
     )
+
+
+def _search(
+    database: Database,
+    wanted: Sequence[ColumnElement[bool]],
+    search: str,
+    cursor: int | str | None,
+    newest_first: bool,
+) -> Iterator[int]:
+    """The numbers of the sessions that match, in the list's order from its cursor on."""
+    query = select(*sessions.c["number", "id", "examinee"]).join(test_versions).where(*wanted)
+    part = fold(search)
+    while True:
+        paging = Paging(ROWS_PER_SEARCH, cursor)
+        page = page_of(database, query, sessions.c.number, paging, tuple, newest_first=newest_first)
+        for number, id_, examinee in page["items"]:
+            if id_ == search or part in fold(examinee):
+                yield number
+        if page["next"] is None:
+            return
+        cursor = int(page["next"])
 
 
 def any_finished(database: Database) -> bool:

@@ -10,6 +10,7 @@ from cat.errors import InputError, Problem, refuse
 from cat.live.pilot import pilot_engine
 from itembank.questions.markup import inspect
 from server.times import seconds_at
+from simulations.checks.cuts import check_cuts
 
 
 def check_deliverable(bank: Bank, design: Design) -> None:
@@ -17,7 +18,9 @@ def check_deliverable(bank: Bank, design: Design) -> None:
     if not (design.pilot or bank.measured.any()):
         remedy = "Calibrate the bank first. To gather the answers, give `pilot = true`."
         raise InputError(Problem("No item has a measure.", remedy))
-    scored = (pilot_engine if design.pilot else engine_for)(bank, design).bank.usable
+    engine = (pilot_engine if design.pilot else engine_for)(bank, design)
+    check_cuts(engine)
+    scored = engine.bank.usable
     images, problems = inspect(design.instructions or "", inline=False)
     refuse(replace(problem, place="instructions") for problem in problems)
     if images:

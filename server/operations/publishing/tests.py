@@ -18,6 +18,7 @@ from server.operations.delivery.practice import Separation, check_separation
 from server.operations.delivery.timekeeping import sweep
 from server.operations.publishing.banks import load_bank
 from server.operations.publishing.deliverable import check_deliverable
+from server.operations.publishing.readiness import obstacles
 from server.operations.publishing.versions import Version, add_version, newest
 from server.operations.store import Store
 from server.store.database import Database
@@ -71,7 +72,10 @@ def check_design(
     """Refuse a design that cannot run, and perhaps give its `findings`. Call it by `offload`."""
     bank = load_bank(database, bank_version_id)
     check_deliverable(bank, design)
-    return check(bank, design, quick=True).findings if findings and not design.pilot else ()
+    if not findings:
+        return ()
+    tried = () if design.pilot else check(bank, design, quick=True).findings
+    return (*obstacles(bank, design), *tried)
 
 
 def _review(

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from cat.design import KEYS, Design
@@ -43,6 +44,7 @@ _EXAMPLES = {
     "JSON": 'In JSON, such as [{"where": {"format": "essay"}, "max": 2}].',
     "date-time": "Such as 2030-06-01 09:00+02:00.",
 }
+_DEFAULTS = {"show_result": "nothing, or all in practice"}
 _LONG = ("constraints", "instructions")
 
 
@@ -60,7 +62,17 @@ class Field(NamedTuple):
 def form_of(design: Mapping[str, Any]) -> dict[str, str]:
     """What the fields show of a design's `to_dict`. A default is left blank."""
     texts = {name: _text(name, value) for name, value in design.items()}
-    return {name: text for name, text in texts.items() if text != FIELDS[name].default}
+    defaults = {name: FIELDS[name].default for name in texts}
+    # Left blank, this default goes on following `practice` when that is ticked or cleared.
+    is_practice = design.get("practice") and not design.get("pilot")
+    defaults["show_result"] = Design(practice=bool(is_practice)).show_result
+    return {name: text for name, text in texts.items() if text != defaults[name]}
+
+
+def settings_of(design: Mapping[str, Any]) -> list[tuple[Field, str]]:
+    """What a page lists of a design: all that is no default, and what examinees are shown."""
+    texts = form_of(design) | {"show_result": design["show_result"]}
+    return [(field, texts[name]) for name, field in FIELDS.items() if name in texts]
 
 
 def design_of(form: Mapping[str, str]) -> Design:
@@ -76,7 +88,7 @@ def _at_key(problem: Problem) -> Problem:
     """A place such as "constraints, number 2" begins with its key."""
     key, _, part = problem.place.partition(", ")
     message = f"{part.capitalize()}: {problem.message}" if part else problem.message
-    return Problem(message, problem.remedy, key)
+    return replace(problem, message=message, place=key)
 
 
 def _value(name: str, text: str) -> Any:
@@ -117,7 +129,7 @@ def _field(name: str) -> Field:
         _LABELS.get(name, name.replace("_", " ").capitalize()),
         f"{about['description']} {example}".strip(),
         "checkbox" if about["type"] == "boolean" else control,
-        "" if about["default"] is None else _text(name, about["default"]),
+        _DEFAULTS.get(name, "") if about["default"] is None else _text(name, about["default"]),
         about.get("enum", []),
     )
 

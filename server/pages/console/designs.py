@@ -1,11 +1,12 @@
 """From a design in a form, through its simulation, to a published test."""
 
 import json
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any
 
 from flask import Response, request, url_for
 from marshmallow import Schema, pre_load
+from marshmallow.validate import Regexp
 from sqlalchemy import Row
 
 from cat.chance import checked_seed
@@ -20,18 +21,25 @@ from server.jobs.offload import offload
 from server.jobs.submitting import submit_job
 from server.limits import LARGEST_PAGE
 from server.names import check_name
-from server.operations.administration.listings import list_banks, list_test_versions
+from server.operations.administration.listings import (
+    find_test_versions,
+    list_banks,
+    list_test_versions,
+)
 from server.operations.paging import Paging
 from server.operations.publishing.banks import find_bank
+from server.operations.publishing.readiness import CLOSED, NO_QUESTIONS
 from server.operations.publishing.tests import check_design, publish_test
-from server.pages.console.design_form import FIELDS, GROUPS, USUAL, design_of, form_of
-from server.pages.console.filters import counted
+from server.pages.console import drafts
+from server.pages.console.design_form import FIELDS, GROUPS, USUAL, design_of, form_of, settings_of
+from server.pages.console.downloads import EXTENSION, send_table
+from server.pages.console.filters import counted, with_query
 from server.pages.console.frame import Pages, done, filled, render
 from server.pages.console.tests import newest_version
 from server.running.services import current_services
 from server.store.database import Database
 from simulations.simulate.simulate import DEFAULT_EXAMINEES
-from simulations.simulate.tables import band_name
+from simulations.simulate.tables import band_name, band_table
 
 pages = Pages("designs")
 
@@ -44,6 +52,18 @@ class Target(Schema):
 
     name = text("The test's name.", load_default="")
     replaces = number("The version that the author saw, if the test exists.", load_default=None)
+    overrule = text("A newer version that the author has chosen to replace, as NAME/VERSION.")
+    draft = text("The form's id.", validate=Regexp(drafts.DRAFT_ID))
+
+
+class Opening(Schema):
+    """The address of a form."""
+
+    draft = text("The form's id.", validate=Regexp(drafts.DRAFT_ID))
+    test = text("A test to change.")
+    replaces = number("Its version when the form was opened.", load_default=None)
+    job = text("A simulation whose design to change.")
+    bank = text("The bank of a new test.", load_default="")
 
 
 class Draft(Target):
@@ -60,24 +80,51 @@ class Draft(Target):
 @pages.get("/design")
 def design(caller: Caller) -> Response:
     """A blank form, or that of a published `test`, or that of a simulation's `job`."""
-    draft: dict[str, Any] = {"bank": request.args.get("bank", ""), "design": {}}
-    if request.method == "POST":
-        bank, _, version = request.form.get("bank", "").partition("/")
-        draft |= {"bank": bank, "bank_version": version, "replaces": request.form.get("replaces")}
-    elif job_id := request.args.get("job"):
-        draft = _simulation(caller, job_id).request
-    elif name := request.args.get("test"):
-        test = newest_version(caller, name)
-        draft = test | {"replaces": test["version"]}
+    opening = filled(Opening())
+    if "job" in opening:
+        draft = {"draft": drafts.new_draft_id()} | _simulation(caller, opening["job"]).request
+    elif "draft" in opening:
+        draft = _reopened(caller, opening)
+    else:
+        version = newest_version(caller, opening["test"])["version"] if "test" in opening else None
+        pinned = with_query(replaces=version, draft=drafts.new_draft_id())
+        return done(url_for(".design") + pinned)
+    return _form(caller, draft, form_of(draft["design"]))
+
+
+def _reopened(caller: Caller, opening: dict[str, Any]) -> dict[str, Any]:
+    """A draft as it last published, since not every browser refills a form on going Back."""
+    own = drafts.published_from(opening["draft"])
+    name, version = own or (opening.get("test"), opening["replaces"])
+    if not (name and version):
+        return opening | {"design": {}}
+    if not (found := find_test_versions(caller.store.database, name, [version])):
+        raise Refusal(Code.not_found, "The test has no such version.")
+    return opening | dict(found[version])
+
+
+def _refilled(caller: Caller) -> Response:
+    """The form as it was sent, however wrong."""
+    draft = {name: request.form.get(name, "").strip() for name in Draft().fields}
+    draft["bank"], _, draft["bank_version"] = draft["bank"].partition("/")
+    return _form(caller, draft, request.form)
+
+
+def _form(caller: Caller, draft: dict[str, Any], values: Mapping[str, str]) -> Response:
     bank, banks = _bank_choices(caller, draft)
-    values = request.form if request.method == "POST" else form_of(draft["design"])
-    usual = [FIELDS[name] for name in USUAL]
     return render(
-        "design", draft=draft, bank=bank, banks=banks, values=values, usual=usual, groups=GROUPS
+        "design",
+        draft=draft,
+        bank=bank,
+        banks=banks,
+        values=values,
+        conflict=drafts.find_conflict(caller.store.database, draft, values),
+        usual=[FIELDS[name] for name in USUAL],
+        groups=GROUPS,
     )
 
 
-@pages.post("/design", again=design)
+@pages.post("/design", again=_refilled)
 def submit(caller: Caller) -> Response:
     draft, chosen = filled(Draft()), design_of(request.form)
     if "publish" in request.form:
@@ -87,7 +134,9 @@ def submit(caller: Caller) -> Response:
     offload(caller.store.database, check_design, bank.id, chosen, findings=False)
     if chosen.pilot:
         message = "A pilot scores nobody, so there is nothing to simulate."
-        raise InputError(Problem(message, "Publish it without a preview.", "pilot"))
+        raise InputError(
+            Problem(message, "Publish it without a preview.", "pilot", code="not_applicable")
+        )
     options = draft | {
         "design": chosen.to_dict(),
         "examinees": EXAMINEES_UNDER_CONSTRAINTS if chosen.constraints else DEFAULT_EXAMINEES,
@@ -103,11 +152,46 @@ def preview(caller: Caller, job_id: str) -> Response:
     job = _simulation(caller, job_id)
     if job.state != records.State.DONE:
         return render("preview", job=job, summary=None)
-    bank = find_bank(caller.store.database, job.request["bank"], job.request["bank_version"])
-    tried = Design.from_dict(job.request["design"])
-    findings = offload(caller.store.database, check_design, bank.id, tried, findings=True)
-    summary = _file(caller.store.database, job, records.RESULT)
-    return render("preview", job=job, summary=summary, findings=findings, band_name=band_name)
+    database, draft = caller.store.database, dict(job.request)
+    if request.method == "POST":
+        draft["name"] = request.form.get("name", "").strip()
+    bank = find_bank(database, draft["bank"], draft["bank_version"])
+    tried, summary = Design.from_dict(draft["design"]), _file(database, job, records.RESULT)
+    try:
+        findings, obstacle = offload(database, check_design, bank.id, tried, findings=True), None
+    except InputError as error:  # The API simulates designs that cannot be published.
+        message = "This design cannot be published."
+        findings, obstacle = (), Refusal(Code.invalid_input, message, error.problems)
+    return render(
+        "preview",
+        job=job,
+        summary=summary,
+        grades=_grade_shares(tried, summary),
+        findings=findings,
+        obstacle=obstacle,
+        band_name=band_name,
+        bank=bank,
+        newest_bank=find_bank(database, bank.name).version,
+        settings=settings_of(draft["design"]),
+        conflict=drafts.find_conflict(database, draft, form_of(draft["design"])),
+    )
+
+
+def _grade_shares(tried: Design, summary: dict[str, Any]) -> list[tuple[str, float]]:
+    """The pass rate or, if grades are named or several, the share of people given each."""
+    if not tried.cuts:
+        return []
+    by_grade_given = zip(*summary["classification"]["counts"], strict=True)
+    shares = [sum(counts) / summary["examinees"] for counts in by_grade_given]
+    if tried.grade_names == ("fail", "pass"):
+        return [("Pass rate", shares[1])]
+    return [(f"Graded {name}", one) for name, one in zip(tried.grade_names, shares, strict=True)]
+
+
+@pages.get(f"/previews/<job_id>/bands.{EXTENSION}")
+def bands(caller: Caller, job_id: str, extension: str) -> Response:
+    table = band_table(_file(caller.store.database, _simulation(caller, job_id), records.RESULT))
+    return send_table("preview-bands", extension, table.headers, table.rows)
 
 
 @pages.get("/previews/<job_id>/<any(length, precision, exposure):picture>.svg")
@@ -153,23 +237,28 @@ def _publish(caller: Caller, draft: dict[str, Any], chosen: Design) -> Response:
     except Refusal as refusal:
         if refusal.code is not Code.version_mismatch:
             raise
-        message = "Someone has published another version meanwhile. Open the test to see it."
-        raise Refusal(refusal.code, message) from None
+        message = "Another version has been published meanwhile, so this draft was not."
+        raise Refusal(refusal.code, f"{message} It is kept below, beside what differs.") from None
     notice = "Version {} is published." if test.version.created else "Version {} is the same."
     notice = notice.format(test.version.number)
-    if warnings := sum(finding.severity == "warning" for finding in test.findings):
-        notice += f" Its check gave {counted(warnings, 'warning')}, which a preview lists."
-    return done(url_for("console.tests.test", name=name), notice)
+    urgent = [one for one in test.findings if one.code in (CLOSED, NO_QUESTIONS)]
+    if others := sum(one.severity == "warning" for one in test.findings) - len(urgent):
+        notice += f" Its check gave {counted(others, 'warning')}, which a preview lists."
+    warning = " ".join(f"{one.message} {one.remedy}" for one in urgent)
+    response = done(url_for("console.tests.test", name=name), notice, warning)
+    if "draft" in draft:
+        drafts.remember(response, draft["draft"], name, test.version.number)
+    return response
 
 
 def _expected(caller: Caller, draft: dict[str, Any]) -> Container[str] | None:
-    """The versions that a draft may replace. A new test takes no other's name."""
+    """The versions that a draft may replace. A new test takes no other's name unasked."""
     check_name(draft["name"])
-    if draft["replaces"]:
-        return [str(draft["replaces"])]
+    if known := drafts.known_versions(draft):
+        return known
     if list_test_versions(caller.store.database, draft["name"], Paging(1))["items"]:
-        remedy = "Choose another, or change that test's design from its own page."
-        raise InputError(Problem("A test has this name.", remedy, "name"))
+        remedy = "Choose another, or tick the box to replace that test."
+        raise InputError(Problem("A test has this name.", remedy, "name", code="name_taken"))
     return None
 
 

@@ -9,10 +9,11 @@ In a workbook a `str` is text, whatever it looks like, and an `int` or a `float`
 """
 
 from collections.abc import Sequence
+from itertools import chain
 
 from flask import Response
 
-from itembank.formats.tables.writing import Rows, spreadsheet_bytes
+from itembank.formats.tables.writing import BYTE_ORDER_MARK, Rows, spreadsheet_bytes
 from server.api.exports import XLSX_TYPE, attachment
 
 # The end of a route's path.
@@ -28,3 +29,9 @@ def send_table(stem: str, extension: str, headers: Sequence[str], rows: Rows) ->
 def send_spreadsheet(stem: str, extension: str, data: bytes) -> Response:
     """For a larger table, whose `spreadsheet_bytes` a function has made under `offload`."""
     return attachment([data], MEDIA_TYPES[extension], f"{stem}.{extension}")
+
+
+def with_byte_order_mark(response: Response) -> Response:
+    """A stream of the API's plain UTF-8, as Excel needs it."""
+    response.response = chain([BYTE_ORDER_MARK.encode()], response.iter_encoded())
+    return response

@@ -30,7 +30,7 @@ from server.pages.console.cookies import set_cookie
 from server.pages.console.guard import accept_form, signed_in_caller
 
 ROWS_PER_PAGE = 50
-NOTICE = "raschcat_notice"
+NOTICE, WARNING = "raschcat_notice", "raschcat_warning"
 
 
 class Pages:
@@ -94,19 +94,20 @@ def refused(error: Exception, show: Callable[[], ResponseReturnValue]) -> Respon
 
 
 def render(template: str, **values: Any) -> Response:
-    """A page from templates/console. It shows, just once, the notice that `done` left."""
-    g.notice = request.cookies.get(NOTICE)
+    """A page from templates/console. It shows, just once, what `done` left."""
+    g.notice, g.warning = request.cookies.get(NOTICE), request.cookies.get(WARNING)
     response = make_response(render_template(f"console/{template}.html", **values))
-    if g.notice:
-        set_cookie(response, NOTICE, "", 0)
+    for name in request.cookies.keys() & {NOTICE, WARNING}:
+        set_cookie(response, name, "", 0)
     return response
 
 
-def done(url: str, notice: str = "") -> Response:
+def done(url: str, notice: str = "", warning: str = "") -> Response:
     """Go on to a page, so that reloading it repeats nothing."""
     response = make_response(redirect(url, 303))
-    if notice:
-        set_cookie(response, NOTICE, notice, 60)
+    for name, text in (NOTICE, notice), (WARNING, warning):
+        if text:
+            set_cookie(response, name, text, 60)
     return response
 
 

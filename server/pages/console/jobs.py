@@ -45,6 +45,11 @@ def state(caller: Caller, job_id: str) -> ResponseReturnValue:
     return {"state": found.state, "progress": found.progress}
 
 
+@pages.get("/jobs/<job_id>/delete")
+def confirm(caller: Caller, job_id: str) -> Response:
+    return render("job", job=records.find_job(caller.store.database, job_id))
+
+
 @pages.post("/jobs/<job_id>/delete")
 def delete(caller: Caller, job_id: str) -> ResponseReturnValue:
     records.delete_job(caller.store.database, caller.key_id, job_id)

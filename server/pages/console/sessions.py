@@ -1,16 +1,21 @@
 """A test's sessions, and one session with its path, its answers and its key map."""
 
+from typing import Any
+
 from flask import Response, url_for
 from marshmallow.validate import OneOf
 
+from itembank.questions.base import response_text
 from server.api.access import Caller
 from server.api.images import svg_response
 from server.api.queries import PageQuery, text
 from server.errors import Code, Refusal
 from server.jobs.offload import offload
 from server.monitoring.live import STATES
+from server.operations.administration.listings import find_test_versions
 from server.operations.administration.results import list_sessions
 from server.operations.delivery.interventions import end_session, void_session
+from server.pages.console.downloads import EXTENSION, send_table
 from server.pages.console.frame import Pages, done, listed, render
 from server.pages.console.tests import newest_version
 
@@ -25,7 +30,25 @@ class SessionsQuery(PageQuery):
 @pages.get("/tests/<name>/sessions")
 def sessions(caller: Caller, name: str) -> Response:
     page = list_sessions(caller.store, test=name, newest_first=True, **listed(SessionsQuery()))
-    return render("sessions", test=newest_version(caller, name), page=page, states=STATES)
+    numbers = [one["test_version"] for one in page["items"]]
+    versions = find_test_versions(caller.store.database, name, numbers)
+    test = newest_version(caller, name)
+    return render(
+        "sessions",
+        test=test,
+        page=page,
+        states=STATES,
+        banks={number: version["bank"] for number, version in versions.items()},
+        scales={number: _scale(version["design"]) for number, version in versions.items()},
+    )
+
+
+def _scale(design: dict[str, Any]) -> str | None:
+    """How a version turns an ability into a scaled score, if it does."""
+    if "scale_unit" not in design:
+        return None
+    origin, unit = design["scale_origin"], design["scale_unit"]
+    return f"{origin:.10g} + {unit:.10g} \N{MULTIPLICATION SIGN} ability"
 
 
 @pages.get("/sessions/<session_id>")
@@ -34,6 +57,15 @@ def session(caller: Caller, session_id: str) -> Response:
 
     edition, summary, steps, pattern = session_history(caller.store, session_id)
     return render("session", one=summary, design=edition.design, steps=steps, pattern=pattern)
+
+
+@pages.get(f"/sessions/<session_id>/answers.{EXTENSION}")
+def answers(caller: Caller, session_id: str, extension: str) -> Response:
+    from server.operations.administration.history import Step, session_history
+
+    steps = session_history(caller.store, session_id).steps
+    rows = (step._replace(response=response_text(step.response)) for step in steps)
+    return send_table(f"{session_id}-answers", extension, Step._fields, rows)
 
 
 @pages.get("/sessions/<session_id>/<any(path, keymap):picture>.svg")

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from flask import Response
+from flask import Response, make_response
 from flask.typing import ResponseReturnValue
 
+from server.api import exports
 from server.api.access import Caller
-from server.api.exports import get_responses, get_results
 from server.api.queries import NamedPageQuery, text
 from server.monitoring.live import live_counts
 from server.operations.administration.listings import list_test_versions, list_tests
@@ -16,7 +16,8 @@ from server.operations.delivery.timekeeping import sweep
 from server.operations.paging import Paging
 from server.operations.publishing.banks import find_bank
 from server.operations.publishing.tests import find_test
-from server.pages.console.design_form import FIELDS, form_of
+from server.pages.console.design_form import settings_of
+from server.pages.console.downloads import EXTENSION, with_byte_order_mark
 from server.pages.console.frame import ROWS_PER_PAGE, Pages, listed, render
 from server.running.services import current_services
 
@@ -41,7 +42,7 @@ def test(caller: Caller, name: str) -> Response:
         "test",
         test=newest,
         counts=_counts(caller, name),
-        settings=[(FIELDS[key], value) for key, value in form_of(newest["design"]).items()],
+        settings=settings_of(newest["design"]),
         versions=list_test_versions(database, name, Paging(VERSIONS_SHOWN))["items"],
         newest_bank=find_bank(database, newest["bank"]).version,
     )
@@ -54,9 +55,18 @@ def live(caller: Caller, name: str) -> Response:
     return render("live", test=newest, counts=_counts(caller, name), active=active)
 
 
-@pages.get("/tests/<name>/<any(results, responses):file>.csv")
-def download(caller: Caller, name: str, file: str) -> ResponseReturnValue:
-    return (get_results if file == "results" else get_responses)(caller, name)
+@pages.get(f"/tests/<name>/results.{EXTENSION}")
+def results(caller: Caller, name: str, extension: str) -> ResponseReturnValue:
+    if extension == "xlsx":
+        return exports.get_results_workbook(caller, name)
+    return with_byte_order_mark(make_response(exports.get_results(caller, name)))
+
+
+@pages.get(f"/tests/<name>/responses.{EXTENSION}")
+def responses(caller: Caller, name: str, extension: str) -> ResponseReturnValue:
+    if extension == "xlsx":
+        return exports.get_responses_workbook(caller, name)
+    return with_byte_order_mark(make_response(exports.get_responses(caller, name)))
 
 
 def newest_version(caller: Caller, name: str) -> dict[str, Any]:

@@ -34,6 +34,8 @@ ALLOWED = {
     "GET /api/v1/tests/<name>/live": READ,
     "GET /api/v1/tests/<name>/results.csv": READ,
     "GET /api/v1/tests/<name>/responses.csv": ADMIN,
+    "GET /api/v1/tests/<name>/results.xlsx": READ,
+    "GET /api/v1/tests/<name>/responses.xlsx": ADMIN,
     "POST /api/v1/tests/<name>/sessions": DELIVERY,
     "POST /api/v1/tests/<name>/practice": ANYONE,
     "POST /api/v1/tests/<name>/invitations": ADMIN,

@@ -113,8 +113,8 @@ def test_from_an_uploaded_bank_to_downloaded_results(served, page, axe_violation
     shown = page.get_by_role("definition").first.inner_text()
 
     follow("link", "entry", "Downloads")
-    ada, bob = download("Download results")
+    ada, bob = download("Download results as CSV")
     assert (ada["examinee"], ada["state"], bob["state"]) == (NAME, "finished", "invited")
     assert f"{float(ada['ability']):.2f}" == shown
-    assert [row["score"] for row in download("Download responses")] == ["1", "0", "1"]
+    assert [row["score"] for row in download("Download responses as CSV")] == ["1", "0", "1"]
     assert dialogs == []

@@ -22,7 +22,7 @@ RICH = {
     "estimator": "eap",
     "prior_mean": -0.1234567891,
     "content": {"a": 0.5, "b": 0.25, "c": 0.25},
-    "cut": [0, 5],
+    "cut": [0, 2],
     "classifier": "sprt",
     "grades": ["low, sadly", "middle", "[high]"],
     "max_band_exposure": 0.9,

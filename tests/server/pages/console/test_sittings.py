@@ -1,5 +1,6 @@
 """Invitations, the live view, sessions and downloads, through Flask's client."""
 
+import codecs
 import html
 import io
 import re
@@ -153,7 +154,7 @@ def test_the_overview_leads_to_a_refresh_of_the_bank(api, console):
 def test_downloads_are_those_of_the_api(api, console, file):
     take(api, "ada", "BABAB")
     own = console.get(f"tests/quiz/{file}.csv")
-    assert own.data == api("GET", f"tests/quiz/{file}.csv").data
+    assert own.data == codecs.BOM_UTF8 + api("GET", f"tests/quiz/{file}.csv").data
     assert rows(own.data)[0]["examinee"] == "ada"
 
 
