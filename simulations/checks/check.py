@@ -84,6 +84,7 @@ def check(bank: Bank, design: Design | None = None, quick: bool = False) -> Chec
         *cap_costs(trial),
         *outcomes.thin_constraints(trial, design),
         *outcomes.target_missed(trial, reach.share_out if reach else 0.0),
+        *outcomes.grade_shares(trial),
         *outcomes.decisions(trial),
         *outcomes.seen_by_all(trial),
         *idle_items(engine),

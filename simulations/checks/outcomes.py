@@ -63,17 +63,27 @@ def decisions(trial: Trial) -> Iterator[Finding]:
     too = ("pass wrongly", "fail wrongly") if len(design.cuts) == 1 else ("too high", "too low")
     verb = "" if len(design.cuts) == 1 else "are graded "
     poor = high + low > _OFTEN_WRONG * len(design.cuts) or undecided > _OFTEN_UNDECIDED
-    given = ", ".join(
-        f'{percent((rows.grade == grade).mean())} "{name}"'
-        for grade, name in enumerate(design.grade_names)
-    )
     yield Finding(
         "classification",
         "warning" if poor else "note",
         f"Of all examinees, {percent(high)} {verb}{too[0]} and {percent(low)} {verb}{too[1]}. "
-        f"{percent(undecided)} end their test undecided, and are graded by their estimate. "
-        f"The grades given are {given}.",
+        f"{percent(undecided)} end their test undecided, and are graded by their estimate.",
         "For fewer of either, allow longer tests or write items near each cut.",
+    )
+
+
+def grade_shares(trial: Trial) -> Iterator[Finding]:
+    if not trial.design.cuts:
+        return
+    given = ", ".join(
+        f'{percent((trial.rows.grade == grade).mean())} "{name}"'
+        for grade, name in enumerate(trial.design.grade_names)
+    )
+    yield Finding(
+        "grade_shares",
+        "note",
+        f"The grades given are {given}.",
+        "If that is not what you expect, check that each cut is in logits.",
     )
 
 

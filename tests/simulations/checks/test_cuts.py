@@ -31,7 +31,7 @@ def test_a_cut_a_little_beyond_them_is_warned_of(cut, warned):
 
 def test_the_check_gives_the_pass_rate():
     bank, design = rc.Bank.from_difficulties([0.0]), rc.Design(length=1, cut=0, classifier="ci")
-    (found,) = (one for one in rc.check(bank, design).findings if one.code == "classification")
+    (found,) = (one for one in rc.check(bank, design).findings if one.code == "grade_shares")
     passed = re.search(r'given are \d+% "fail", (\d+)% "pass"', found.message)[1]
     assert int(passed) == pytest.approx(50, abs=2)
 

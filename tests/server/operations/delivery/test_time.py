@@ -119,7 +119,7 @@ def test_no_list_shows_a_session_as_active_past_its_time(sitting, api, path):
 
 
 def test_an_abandoned_session_expires_with_no_decision(sitting, api):
-    sitting.publish(length=5, cut=-9, classifier="ci")
+    sitting.publish(length=5, cut=-4, classifier="ci")
     session = sitting.take("ada", "B")
     sitting.seconds = DAY - 1
     assert api.answer(session, 2, response="A").status_code == 200

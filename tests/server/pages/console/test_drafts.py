@@ -162,6 +162,7 @@ def test_the_preview_lists_what_will_be_published_and_what_stands_in_the_way(api
     listed = words(page).partition("Publish this design")[2]
     assert "Bank bare, version 1, of 60 items Fixed length 4" in listed
     assert "Result shown nothing" in listed
+    assert 'href="/console/banks/bare/questions?version=1"' in page.text
     for shown in page, console.post(page.request.path, form_in(page)):
         assert "so nobody can start it" in words(shown)
         assert "The bank has no questions" in words(shown)
