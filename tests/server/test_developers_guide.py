@@ -56,6 +56,11 @@ def run(live_on_sqlite):
     return command
 
 
+def sheet_of(path):
+    book = CalamineWorkbook.from_path(path)
+    return book.get_sheet_by_index(0, load_merged_cells=False).to_python()
+
+
 def sit(link, server):
     """Answer every question correctly, with the link's token."""
     session, token = link.rpartition("/")[2].split("#")
@@ -76,11 +81,11 @@ def test_the_commands_lead_from_the_workbook_to_the_marks(
         said = run(line).stderr
         if " invite " in line:
             assert "only on this computer" in said
-            sit(pd.read_csv("links.csv").url[0], live_on_sqlite)
+            header, first, _ = sheet_of("links.xlsx")
+            sit(first[header.index("url")], live_on_sqlite)
     expected = rc.calibrate(workbook.astype(int)).difficulty
     assert pd.read_csv("bank.csv").difficulty.tolist() == pytest.approx(expected)
-    book = CalamineWorkbook.from_path("marks.xlsx")
-    header, *rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
+    header, *rows = sheet_of("marks.xlsx")
     marks = pd.DataFrame(rows, columns=header).set_index("examinee")
     assert marks.state.to_dict() == {"Pupil 61": "finished", "Pupil 62": "invited"}
     first = marks.loc["Pupil 61"]

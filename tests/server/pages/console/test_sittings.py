@@ -1,4 +1,4 @@
-"""Invitations, the live view, sessions and downloads, through Flask's client."""
+"""Invitations, the live view, sessions and downloads, in this process and on a real server."""
 
 import codecs
 import html
@@ -16,10 +16,13 @@ from tests.server.support import bank_text, rows, serving_in_process
 SCRIPT = "<script>alert(1)</script>"
 
 
-@pytest.fixture
-def api(tmp_path):
-    with serving_in_process(tmp_path) as api:
-        yield api
+@pytest.fixture(params=["sqlite", "postgresql"])
+def api(request, tmp_path):
+    if request.param == "postgresql":
+        yield request.getfixturevalue("api_of_cluster")
+    else:
+        with serving_in_process(tmp_path) as api:
+            yield api
 
 
 @pytest.fixture
@@ -103,6 +106,7 @@ def test_a_session_is_shown_ended_and_voided(api, console):
     assert console.get(f"sessions/{session}/keymap.svg").status_code == 404
 
 
+@pytest.mark.parametrize("api", ["sqlite"], indirect=True)  # It moves this process's clock.
 def test_a_session_is_shown_before_it_starts_and_after_an_item_times_out(api, console):
     api("PUT", "tests/quiz", {"bank": "quiz", "design": {"length": 3, "item_time_limit": 30}})
     console.post("tests/quiz/invite", {"names": "ada"})
