@@ -25,6 +25,7 @@ class Code(Enum):
     no_attempts_left = 409, "The examinee has had every attempt that the design allows."
     practice_conflict = 409, "A practice test and a closed test cannot share a bank or a question."
     too_few_unseen = 409, "The items that this examinee has not seen make no test of this design."
+    namesakes = 409, "Someone in the roster may or may not be a person who was invited before."
     item_exists = 409, "The bank already has a different item with this id."
     last_admin_key = 409, "This is the only admin key in force. Make another first."
     job_not_done = 409, "The job has not ended well, so it has no result."

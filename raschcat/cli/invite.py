@@ -1,11 +1,14 @@
 """`raschcat invite`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode
 
 import click
 
@@ -15,32 +18,70 @@ from raschcat.cli.output import json_option, print_json, print_table, say
 from raschcat.cli.signals import signals_deferred
 
 if TYPE_CHECKING:
-    from itembank.formats.tables.table import Table
+    from server.client.api import Client
 
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _LINKS_LOST = (
     "These people may have been invited, but no link was saved. Run this again with --renew, "
     "which replaces every unused link of this roster, even one that you sent earlier."
 )
+_REMEDIES = {
+    "already_invited": "Their earlier links still work. --renew, with a new --out, replaces them.",
+    "already_started": "They were left alone. --new-link and --extra-time each change one of them.",
+    "no_attempts_left": "Void a session in the console, or publish with a higher --max-attempts.",
+    "too_few_unseen": (
+        "A new attempt leaves out the items of earlier ones, even void ones. Publish with "
+        "--repeat-items or on a larger bank, and invite them again."
+    ),
+    "namesake": "Invite them again, and you will be asked who is who.",
+}
+_MAX_REASONS_SHOWN = 10
 
 
 @click.command()
-@click.argument("roster", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument(
+    "roster", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
 @click.option("--test", required=True, help="The test's name.")
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    help="A new CSV or xlsx file for the links, which only you can read.",
+    help="A new xlsx or CSV file for the roster's links, which only you can read.",
 )
 @click.option("--renew", is_flag=True, help="Replace the links of earlier, unused invitations.")
+@click.option(
+    "--same",
+    metavar="NAME",
+    multiple=True,
+    help="When asked: this is the person who was invited before. `all` answers for the rest.",
+)
+@click.option(
+    "--different",
+    metavar="NAME",
+    multiple=True,
+    help="When asked: this is someone else. `all` answers for the rest.",
+)
+@click.option(
+    "--new-link",
+    metavar="NAME",
+    help="In place of a roster: print a new link for one person, even if they have started.",
+)
+@click.option(
+    "--extra-time",
+    type=(str, float),
+    metavar="NAME PERCENT",
+    help="In place of a roster: change one person's extra time, even if they have started.",
+)
 @server_options
 @json_option
 def invite(
-    roster: Path,
+    roster: Path | None,
     test: str,
-    out: Path,
+    out: Path | None,
     renew: bool,
+    same: Sequence[str],
+    different: Sequence[str],
+    new_link: str | None,
+    extra_time: tuple[str, float] | None,
     url: str | None,
     data: Path | None,
     as_json: bool,
@@ -50,51 +91,108 @@ def invite(
     ROSTER has a column `examinee`, `id` or `name`, and may have `extra_time_percent` and `start`.
     The file that is written is the roster with a link on each row.
     """
-    from itembank.formats.tables.grid import read_file
-    from server.client.api import OutcomeUnknown
     from server.names import check_name
-    from server.operations.delivery.roster import invitees_of, roster_table
 
     check_name(test)
-    content = read_file(roster)
-    table = roster_table(content, str(roster))
-    invitees_of(table)  # Checked here first, so that messages name the user's file.
-    client = connect(url, data)
+    if sum(task is not None for task in (roster, new_link, extra_time)) != 1:
+        raise click.UsageError("Give one of ROSTER, --new-link and --extra-time.")
+    if roster is None and (out or renew or same or different):
+        raise click.UsageError("--out, --renew, --same and --different go with a ROSTER.")
+    if new_link is not None:
+        _replace_link(connect(url, data), test, new_link, as_json)
+    elif extra_time is not None:
+        _change_extra_time(connect(url, data), test, *extra_time, as_json)
+    elif roster is None or out is None:
+        raise click.UsageError("Give --out, a new file for the links, such as links.xlsx.")
+    else:
+        query = {"renew": str(renew).lower(), "ask": "true", "same": same, "different": different}
+        path = f"/tests/{test}/invitations?{urlencode(query, doseq=True)}"
+        _report(_send_roster(roster, out, partial(connect, url, data), path), out, as_json)
+
+
+def _send_roster(
+    file: Path, out: Path, server: Callable[[], "Client"], path: str
+) -> dict[str, Any]:
+    """The server's reply, once its links are in `out`."""
+    from itembank.formats.tables.grid import read_file
+    from itembank.formats.tables.table import write_table
+    from server.client.api import OutcomeUnknown
+    from server.operations.delivery.roster import read_roster, with_links
+
+    content = read_file(file)
+    roster = read_roster(content, str(file))  # Read here first, so that messages name the file.
+    client, rows = server(), [one.cells for one in roster.invitees]
     with signals_deferred("the links are saved"), _reserving(out):
-        path = f"/tests/{test}/invitations?renew={str(renew).lower()}"
-        invitations = client.call("POST", path, content)["invitations"]
         try:
-            _write_links(out, table, invitations)
+            reply: dict[str, Any] = client.call("POST", path, content)
+        except InputError as error:
+            if error.problems[0].code != "similar_ids":
+                raise
+            raise InputError(_with_remedy(error.problems), str(file)) from None
+        try:
+            write_table(out, *with_links(roster.headers, rows, reply["invitations"]))
         except InputError as error:
             raise OutcomeUnknown(error.problems, error.source) from None
+    if out.suffix.lower() != ".xlsx" and not all(map(str.isascii, chain(*rows))):
+        say(f"{out} is UTF-8, which Excel misreads unless you import it. An xlsx --out just opens.")
+    return reply
+
+
+def _with_remedy(questions: Sequence[Problem]) -> list[Problem]:
+    remedy = (
+        "Nobody has been invited yet. Run this again with --same NAME or --different NAME for "
+        "each question, or with `all` as the name."
+    )
+    return [replace(questions[0], remedy=remedy), *questions[1:]]
+
+
+def _report(reply: dict[str, Any], out: Path, as_json: bool) -> None:
+    invitations = reply["invitations"]
     statuses = Counter(one["status"] for one in invitations)
     links = sum(one["url"] is not None for one in invitations)
     if as_json:
         print_json({"out": str(out), "links": links, "statuses": statuses})
-        return
-    print_table(["Status", "People"], statuses.items())
-    click.echo(f"\nLinks in {out}: {links:,}. Each opens one person's test, so keep them private.")
-    if any(urlsplit(one["url"] or "").hostname in _LOOPBACK for one in invitations):
-        say(
-            "These links open only on this computer. For others, serve with --host 0.0.0.0 and "
-            "RASCHCAT_PUBLIC_URL set to the address that they use, and invite again with --renew."
-        )
-    if statuses["already_invited"] and not renew:
-        click.echo(
-            "Links that were made earlier still work. --renew, with a new --out, replaces them."
-        )
+    else:
+        print_table(["Status", "People"], statuses.items())
+        private = "Each opens one person's test, so keep them private."
+        click.echo(f"\nLinks in {out}: {links:,}. {private}")
+        for status in dict.fromkeys(one["status"] for one in invitations if not one["url"]):
+            click.echo(f"{status}: {_REMEDIES.get(status, 'They have no new link.')}")
+        reasons = [(one["examinee"], one["reason"]) for one in invitations if one["reason"]]
+        if reasons:
+            title = f"\nThe first of {len(reasons):,}:" if reasons[_MAX_REASONS_SHOWN:] else " "
+            print_table(["Examinee", "Note"], reasons[:_MAX_REASONS_SHOWN], title)
+    for warning in reply["warnings"] if links else ():
+        say(f"{warning['message']} {warning['remedy']}")
 
 
-def _write_links(out: Path, roster: "Table", invitations: list[dict[str, Any]]) -> None:
-    from itembank.formats.tables.table import write_table
+def _replace_link(client: "Client", test: str, examinee: str, as_json: bool) -> None:
+    reply = client.call("POST", f"/tests/{test}/links", {"examinee": examinee})
+    if as_json:
+        print_json(reply)
+    else:
+        click.echo(reply["url"])
+        say("It opens the same session. The earlier link no longer works.")
+    for warning in reply["warnings"]:
+        say(f"{warning['message']} {warning['remedy']}")
 
-    added = ("invitation_status", "session", "url")
-    kept = [column for column, name in enumerate(roster.names) if name not in added]
-    rows = (
-        [*(roster.text(row, column) for column in kept), one["status"], one["session"], one["url"]]
-        for row, one in enumerate(invitations)
-    )
-    write_table(out, [*(roster.headers[column] for column in kept), *added], rows)
+
+def _change_extra_time(
+    client: "Client", test: str, examinee: str, percent: float, as_json: bool
+) -> None:
+    own = list(client.listing("/sessions", test=test, examinee=examinee))
+    waiting = [session for session in own if session["state"] in ("invited", "active")]
+    if not waiting:
+        message = f'"{examinee}" has no open invitation or session in this test.'
+        remedy = f"`raschcat results {test}` lists the names."
+        raise InputError(Problem(message, remedy, "--extra-time", code="not_found"))
+    body = {"extra_time_percent": percent}
+    session = client.call("POST", f"/sessions/{waiting[0]['id']}/extra-time", body)
+    if as_json:
+        print_json({name: session[name] for name in ("id", "examinee", "ends_at", *body)})
+    else:
+        ends = f" Their time is up at {session['ends_at']}." if session["ends_at"] else ""
+        click.echo(f"The extra time is now {percent:g}%.{ends}")
 
 
 @contextmanager

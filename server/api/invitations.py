@@ -1,11 +1,11 @@
-"""The route that invites a roster."""
+"""Routes that invite a roster, and that replace one person's link."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 from flask import Response, request
 from marshmallow import Schema, fields
-from sqlalchemy import Row
 
 from cat.errors import InputError, Problem
 from server.api.access import Access, Caller
@@ -14,22 +14,38 @@ from server.api.delivery import linker
 from server.api.images import BINARY
 from server.api.publishing import OF_LONG_WORK
 from server.api.routing import OF_A_BODY, Routes, reply
-from server.errors import Code
+from server.api.schemas import ProblemSchema, StartSchema
+from server.errors import Code, Refusal
 from server.jobs.offload import offload
 from server.limits import LARGEST_ROSTER
 from server.operations.access.keys import Role
-from server.operations.delivery.invitations import Status, find_open_test, invite
-from server.operations.delivery.roster import invitees_of, roster_table
+from server.operations.delivery.invitations import (
+    Renew,
+    Sender,
+    Status,
+    Target,
+    find_target,
+    invite,
+)
+from server.operations.delivery.links import link_warnings, replace_link
+from server.operations.delivery.namesakes import ALL, Answers, identify
+from server.operations.delivery.roster import read_roster
+from server.operations.publishing.tests import find_test
 from server.store.database import Database
 
 routes = Routes("invitations", "Sessions that are made ahead, each with its link")
 
-_RENEW = {
-    "name": "renew",
-    "in": "query",
-    "description": "Replace the links of those who are invited already and have not started.",
-    "schema": {"type": "boolean"},
-}
+_SWITCH = {"type": "boolean"}
+_IDS = {"type": "array", "items": {"type": "string"}}
+_PARAMETERS = [
+    {"name": name, "in": "query", "description": description, "schema": schema}
+    for name, schema, description in (
+        ("renew", _SWITCH, "Replace the links of those who are invited and have not started."),
+        ("ask", _SWITCH, "Refuse namesakes and near-misses until each is `same` or `different`."),
+        ("same", _IDS, f"With `ask`: those who were invited before, or `{ALL}`."),
+        ("different", _IDS, f"With `ask`: those who are someone else, or `{ALL}`."),
+    )
+]
 
 
 class InvitationSchema(Schema):
@@ -38,10 +54,23 @@ class InvitationSchema(Schema):
     session = fields.String(required=True, allow_none=True)
     token = fields.String(required=True, allow_none=True)
     url = fields.String(required=True, allow_none=True)
+    reason = fields.String(
+        required=True, allow_none=True, metadata={"description": "More on what was not done."}
+    )
 
 
 class InvitationsSchema(Schema):
     invitations = fields.List(fields.Nested(InvitationSchema), required=True)
+    warnings = fields.List(fields.Nested(ProblemSchema), required=True)
+
+
+class NewLinkSchema(InvitationSchema):
+    warnings = fields.List(fields.Nested(ProblemSchema), required=True)
+
+
+class LinkSchema(StartSchema):
+    class Meta:
+        fields = ("examinee",)
 
 
 @routes.add(
@@ -49,8 +78,11 @@ class InvitationsSchema(Schema):
     "/tests/<name>/invitations",
     Access(Role.ADMIN),
     replies={200: reply("An entry for each row, with any new link.", InvitationsSchema)},
-    refusals=[*OF_A_BODY, *OF_LONG_WORK, Code.unsupported_media_type, Code.test_closed],
-    parameters=[_RENEW],
+    refusals=[
+        *(*OF_A_BODY, *OF_LONG_WORK),
+        *(Code.unsupported_media_type, Code.test_closed, Code.namesakes),
+    ],
+    parameters=_PARAMETERS,
     requestBody={
         "required": True,
         "content": {"text/csv": BINARY},
@@ -62,24 +94,61 @@ def post_invitations(caller: Caller, name: str) -> Response:
     No item is chosen and no clock runs until an examinee starts.
     """
     data, prefix = read_upload(LARGEST_ROSTER, "roster file"), link_prefix(caller)
-    if (renew := request.args.get("renew", "false").lower()) not in ("true", "false"):
-        raise InputError(Problem("This is not a truth value.", "Give true or false.", "renew"))
-    database, test = caller.store.database, find_open_test(caller.store, name)
-    body = offload(database, _invite, test, data, renew == "true", caller.key_id, prefix)
+    renew = Renew.UNSTARTED if _switch("renew") else Renew.NONE
+    answers = Answers(*(set(request.args.getlist(name)) for name in Answers._fields))
+    asked = answers if _switch("ask") or any(answers) else None
+    target, sender = find_target(caller.store, name), Sender(caller.key_id)
+    body = offload(caller.store.database, _invite, target, data, renew, asked, sender, prefix)
     return Response(body, mimetype="application/json")
 
 
+@routes.add(
+    "POST",
+    "/tests/<name>/links",
+    Access(Role.ADMIN),
+    body=LinkSchema(),
+    replies={200: reply("Their session, with its new link.", NewLinkSchema)},
+    refusals=[Code.session_closed, *OF_LONG_WORK],
+)
+def post_link(caller: Caller, body: dict[str, str], name: str) -> dict[str, Any]:
+    """Replace the link of one person, whether or not they have started.
+
+    It opens the same session, and the earlier link stops working.
+    """
+    store, prefix = caller.store, link_prefix(caller)
+    warnings = link_warnings(store.database, find_test(store, name), prefix)
+    invitation = replace_link(store, name, body["examinee"], caller.key_id)
+    return invitation.view(prefix) | {"warnings": list(map(asdict, warnings))}
+
+
 def link_prefix(caller: Caller) -> str:
-    """What every link has before the session's id, for `Invitation.url`."""
+    """What every link has before the session's id, for `Invitation.view`."""
     return linker(caller)("id", "token")["url"].removesuffix("id#token")
 
 
+def _switch(name: str) -> bool:
+    if (text := request.args.get(name, "false").lower()) not in ("true", "false"):
+        message = "This is not a truth value."
+        raise InputError(Problem(message, "Give true or false.", name, code="invalid_value"))
+    return text == "true"
+
+
 def _invite(
-    database: Database, test: Row[Any], data: bytes, renew: bool, key_id: int | None, prefix: str
+    database: Database,
+    target: Target,
+    data: bytes,
+    renew: Renew,
+    answers: Answers | None,
+    sender: Sender,
+    prefix: str,
 ) -> bytes:
-    """The reply's body, which is long work too."""
-    invitations = invite(
-        database, test, invitees_of(roster_table(data, "The roster")), renew, key_id
-    )
-    listed = [one._asdict() | {"url": one.url(prefix)} for one in invitations]
-    return json.dumps({"invitations": listed}, separators=(",", ":")).encode()
+    """The reply's body, which is long work too. Without `answers`, ids are compared exactly."""
+    roster, newcomers = read_roster(data, "The roster"), frozenset[str]()
+    if answers is not None:
+        roster, newcomers, questions = identify(database, target.test.name, roster, answers)
+        if problems := [question.problem() for question in questions if not question.answered]:
+            raise Refusal(Code.namesakes, problems=problems)
+    warnings = list(map(asdict, link_warnings(database, target.test, prefix)))
+    invitations = invite(database, target, roster, renew, sender, newcomers)
+    body = {"invitations": [one.view(prefix) for one in invitations], "warnings": warnings}
+    return json.dumps(body, separators=(",", ":")).encode()

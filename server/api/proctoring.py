@@ -1,4 +1,4 @@
-"""Routes by which an administrator runs a sitting: ending, voiding and rescoring."""
+"""Routes by which an administrator runs a sitting: ending, voiding, extra time and rescoring."""
 
 from typing import Any
 
@@ -10,15 +10,24 @@ from server.api.access import Access, Caller
 from server.api.routing import Routes, reply
 from server.api.schemas import Body, SessionSchema
 from server.errors import Code
+from server.limits import MOST_EXTRA_TIME_PERCENT
 from server.operations.access.keys import Role
 from server.operations.answering.views import session_view
-from server.operations.delivery.interventions import end_session, void_session
+from server.operations.delivery.interventions import change_extra_time, end_session, void_session
 from server.operations.delivery.rescoring import Rescoring, rescore
 
 routes = Routes("proctoring", "Changes to sessions and results")
 
 _ADMIN = Access(Role.ADMIN)
 _SESSION = {200: reply("The session as it now is.", SessionSchema)}
+
+
+class ExtraTimeSchema(Body):
+    extra_time_percent = fields.Float(
+        required=True,
+        validate=validate.Range(0, MOST_EXTRA_TIME_PERCENT),
+        metadata={"description": "25 makes each of this person's time limits a quarter longer."},
+    )
 
 
 class CorrectionSchema(Body):
@@ -64,6 +73,23 @@ def post_void(caller: Caller, session_id: str) -> ResponseReturnValue:
     The record is kept, and the examinee has the attempt back.
     """
     record = void_session(caller.store, session_id, caller.key_id)
+    return session_view(caller.store, record, trusted=True)
+
+
+@routes.add(
+    "POST",
+    "/sessions/<session_id>/extra-time",
+    _ADMIN,
+    body=ExtraTimeSchema(),
+    replies=_SESSION,
+    refusals=[Code.session_closed],
+)
+def post_extra_time(caller: Caller, body: dict[str, float], session_id: str) -> ResponseReturnValue:
+    """Change the extra time of an invited or active session.
+
+    Its deadlines move, and the examinee's next attempt has the same extra time.
+    """
+    record = change_extra_time(caller.store, session_id, body["extra_time_percent"], caller.key_id)
     return session_view(caller.store, record, trusted=True)
 
 

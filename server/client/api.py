@@ -96,8 +96,8 @@ class Client:
             if reply.status < http.HTTPStatus.MULTIPLE_CHOICES:
                 return document
             problems = [
-                Problem(problem["message"], problem["remedy"], problem["place"])
-                for problem in document.get("problems", ())
+                Problem(one["message"], one["remedy"], one["place"], code=one.get("code", "other"))
+                for one in document.get("problems", ())
             ] or [Problem(document["message"])]
         except (ValueError, KeyError, TypeError, AttributeError):
             message = f"The reply, with status {reply.status}, is not from raschcat."

@@ -140,6 +140,9 @@ test_versions = Table(
 #
 # A session is `on_page` once our own page has opened it. `allowance_seconds` is how long the page
 # took to draw the pending item, and is null until it has said so.
+#
+# `attributes` has the roster's other columns for this person, such as their class, as text by
+# header. `roster_number` is the roster that made the current link, if one did.
 IS_ACTIVE = "state = 'active'"
 HAS_RESULT = "state IN ('finished', 'expired')"
 sessions = Table(
@@ -181,6 +184,8 @@ sessions = Table(
     Column("correction", Integer, nullable=False, server_default="0"),
     Column("on_page", Boolean, nullable=False, server_default=false()),
     Column("allowance_seconds", Double),
+    Column("attributes", JSON(none_as_null=True)),
+    Column("roster_number", Integer),
     Index(None, "test", "number"),
     Index(
         None, "test", "correction", sqlite_where=text(HAS_RESULT), postgresql_where=text(HAS_RESULT)
@@ -190,6 +195,36 @@ sessions = Table(
     Index(None, "examinee"),
     # An erased session's number must not pass to another, who could get an answer meant for it.
     sqlite_autoincrement=True,
+)
+
+# One request to invite people. Its links are shown to nobody until it has a `finished_at`.
+# `owner_digest` is of the secret that its tokens are derived from, if the sender has kept that.
+rosters = Table(
+    "rosters",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("test", Text, nullable=False),
+    Column("owner_digest", Text),
+    Column("headers", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("finished_at", Double),
+    Index(None, "owner_digest", "test", "number"),
+)
+
+# Each row of a roster that has an owner: its cells as they were sent, and what came of it.
+# The session is the person's latest, also if the row got no link.
+roster_rows = Table(
+    "roster_rows",
+    metadata,
+    Column("roster_number", ForeignKey("rosters.number"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("session_number", ForeignKey("sessions.number"), nullable=False),
+    Column("cells", JSON, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("reason", Text),
+    Column("has_link", Boolean, nullable=False),
+    Index(None, "session_number"),
 )
 
 # A test's rescorings, numbered from 1. `test_version_id` is the version that was then the newest.

@@ -39,6 +39,7 @@ ALLOWED = {
     "POST /api/v1/tests/<name>/sessions": DELIVERY,
     "POST /api/v1/tests/<name>/practice": ANYONE,
     "POST /api/v1/tests/<name>/invitations": ADMIN,
+    "POST /api/v1/tests/<name>/links": ADMIN,
     "POST /api/v1/tests/<name>/rescore": ADMIN,
     "GET /api/v1/sessions": READ,
     "GET /api/v1/sessions/<session_id>": SESSION,
@@ -48,6 +49,7 @@ ALLOWED = {
     "GET /api/v1/sessions/<session_id>/answers": ADMIN,
     "POST /api/v1/sessions/<session_id>/end": ADMIN,
     "POST /api/v1/sessions/<session_id>/void": ADMIN,
+    "POST /api/v1/sessions/<session_id>/extra-time": ADMIN,
     "POST /api/v1/examinees/export": ADMIN,
     "POST /api/v1/examinees/erase": ADMIN,
     "GET /api/v1/keys": ADMIN,
@@ -87,6 +89,8 @@ ALLOWED = {
 BODIES = {
     "PUT /api/v1/sessions/<session_id>/answers/<position>": {"response": "B"},
     "POST /api/v1/tests/<name>/sessions": {"examinee": "cy"},
+    "POST /api/v1/tests/<name>/links": {"examinee": "di"},
+    "POST /api/v1/sessions/<session_id>/extra-time": {"extra_time_percent": 25},
     "POST /api/v1/keys": {"role": "admin"},
     "POST /api/v1/examinees/erase": {"examinee": "bob"},
 }

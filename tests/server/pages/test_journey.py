@@ -74,7 +74,8 @@ def test_from_an_uploaded_bank_to_downloaded_results(served, page, axe_violation
     page.get_by_role("button", name=f"Copy the link for {NAME}").click()
     expect(page.locator("#status")).to_contain_text("Copied")
     link = page.evaluate("navigator.clipboard.readText()")
-    assert download("Download the links")[0] == {"examinee": NAME, "status": "invited", "url": link}
+    saved = download("Download the links as CSV")[0]
+    assert (saved["examinee"], saved["invitation_status"], saved["url"]) == (NAME, "invited", link)
 
     examinee = page.context.new_page()
 

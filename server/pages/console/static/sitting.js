@@ -1,4 +1,4 @@
-// Copying and saving links, and a live view that refreshes around whatever has the focus.
+// Copying links, and a live view that refreshes around whatever has the focus.
 
 const SECONDS_BETWEEN_REFRESHES = 4;
 const status = document.querySelector("#status");
@@ -21,11 +21,6 @@ for (const button of document.querySelectorAll("[data-copy]")) {
       say("It is selected. Copy it with your keyboard or menu.");
     }
   });
-}
-
-for (const link of document.querySelectorAll("[data-save]")) {
-  const text = document.getElementById(link.dataset.save).value;
-  link.href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
 }
 
 async function refresh() {

@@ -15,7 +15,7 @@ from raschcat.cli import main
 from server.api.schemas import SessionSchema
 from server.client.api import Client
 from server.operations.delivery.invitations import INVITEES_PER_WRITE
-from server.operations.delivery.roster import invitees_named, invitees_of, roster_table
+from server.operations.delivery.roster import read_pasted, read_roster
 from server.store.tables import exposure_counts
 from tests.server.operations.delivery.sitting import at, picked
 from tests.server.support import every, published, refusal, rows
@@ -27,7 +27,7 @@ def invite(api, roster, query=""):
 
 
 def read(text):
-    return invitees_of(roster_table(text.encode(), "roster"))
+    return [one[:3] for one in read_roster(text.encode(), "roster").invitees]
 
 
 def test_nothing_is_chosen_counted_or_timed_until_the_examinee_starts(sitting, api):
@@ -102,7 +102,7 @@ def test_any_roster_is_refused_or_gives_terms_that_can_be_stored(text):
         invitees = read(f"examinee,extra_time,start\n{text}")
     except InputError:
         return
-    assert len({one.examinee for one in invitees}) == len(invitees)
+    assert len({examinee for examinee, *_ in invitees}) == len(invitees)
     for examinee, percent, start in invitees:
         assert examinee.isprintable()
         assert 0 <= (percent or 0) <= 1_000
@@ -130,8 +130,8 @@ def test_the_command_writes_links_to_a_new_private_file(live, tmp_path):
 @pytest.mark.parametrize("fence", ["```", "```csv", "~~~"])
 def test_a_markdown_fence_names_nobody(fence):
     text = f"{fence}\nexaminee,start\nada,1\nbob,\n{fence[:3]}\n"
-    assert invitees_of(roster_table(text.encode(), "")) == [("ada", None, 1), ("bob", None, None)]
-    assert invitees_named(f"{fence}\nada\n{fence[:3]}") == [("ada", None, None)]
+    assert read(text) == [("ada", None, 1), ("bob", None, None)]
+    assert [one.examinee for one in read_pasted(f"{fence}\nada\n{fence[:3]}").invitees] == ["ada"]
 
 
 LONG_ROSTER = "examinee\n" + "\n".join(f"p{k}" for k in range(2 * INVITEES_PER_WRITE + 1))
@@ -173,7 +173,6 @@ def test_a_long_roster_that_stops_loses_no_link_when_it_is_sent_again(api, monke
 def test_a_long_roster_that_is_overtaken_shows_no_dead_link(api, monkeypatch):
     other = []
     before_write(api, monkeypatch, 2, lambda: other.extend(invite(api, "examinee\np0")))
-    assert refusal(api("POST", "tests/quiz/invitations", data=LONG_ROSTER)) == (503, "busy")
     first, second, *_ = invite(api, LONG_ROSTER)
-    assert (first["status"], second["status"]) == ("already_invited", "invited")
+    assert (first["status"], first["url"], second["status"]) == ("already_invited", None, "invited")
     assert [opens(api, one) for one in (*other, second)] == [200, 200]

@@ -63,7 +63,7 @@ def test_pasted_names_get_links_that_work_until_they_are_replaced(api, console):
 
 
 def test_a_roster_brings_its_extra_time(api, console):
-    roster = io.BytesIO(b"Examinee;Extra time\nada;25%\nbob;\n"), "roster.csv"
+    roster = io.BytesIO(b"examinee;Extra time\nada;25%\nbob;\n"), "roster.csv"
     assert list(links(console.post("tests/quiz/invite", {"roster": roster}))) == ["ada", "bob"]
     assert [one["extra_time_percent"] for one in api("GET", "sessions").json["items"]] == [25, 0]
 
