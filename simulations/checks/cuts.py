@@ -20,10 +20,9 @@ def check_cuts(engine: Engine) -> None:
         Problem(
             f"A cut at {cut:g} logits is outside the bank, whose items run from {low:.2f} to "
             f"{high:.2f}, so nearly everyone would fall {'below' if cut > high else 'above'} it.",
-            "A cut is an ability in logits, not a raw score, a percentage or a scaled score: an "
-            "adaptive test gives people different items, so their raw scores do not compare. "
-            "Give a cut within that range. The score table in a calibration's report gives the "
-            "logits for each raw score.",
+            "A cut is an ability in logits, not a raw score, since people get different items. "
+            "Give one within that range. The score table in a calibration's report turns a raw "
+            "score into logits.",
             "cut",
             code="infeasible_design",
         )
@@ -39,7 +38,7 @@ def outlying_cuts(engine: Engine) -> Iterator[Finding]:
             "warning",
             f"The cut at {cut:g} logits lies beyond the items, which run from {low:.2f} to "
             f"{high:.2f}.",
-            "Check that it is in logits and is no raw score. If so, write items near it.",
+            "Check that it is in logits, not a raw score. If it is right, write items near it.",
         )
 
 

@@ -13,7 +13,7 @@ CLOSED, NO_QUESTIONS = "already_closed", "no_questions"
 
 def obstacles(bank: Bank, design: Design) -> Iterator[Finding]:
     if design.closes_at and seconds_at(design.closes_at) <= time.time():
-        message = f"The test closed at {design.closes_at}, so nobody can start it."
+        message = "The test's closing time has passed, so nobody can start it."
         yield Finding(CLOSED, "warning", message, "To open it, move or clear `closes_at`.")
     if not any(bank.column("prompt")):
         yield Finding(

@@ -53,7 +53,7 @@ class Target(Schema):
     name = text("The test's name.", load_default="")
     replaces = number("The version that the author saw, if the test exists.", load_default=None)
     overrule = text("A newer version that the author has chosen to replace, as NAME/VERSION.")
-    draft = text("The form's id.", validate=Regexp(drafts.DRAFT_ID))
+    draft = text("The form's id.", data_key="_draft", validate=Regexp(drafts.DRAFT_ID))
 
 
 class Opening(Schema):
@@ -105,7 +105,8 @@ def _reopened(caller: Caller, opening: dict[str, Any]) -> dict[str, Any]:
 
 def _refilled(caller: Caller) -> Response:
     """The form as it was sent, however wrong."""
-    draft = {name: request.form.get(name, "").strip() for name in Draft().fields}
+    fields = Draft().fields.items()
+    draft = {name: request.form.get(one.data_key or name, "").strip() for name, one in fields}
     draft["bank"], _, draft["bank_version"] = draft["bank"].partition("/")
     return _form(caller, draft, request.form)
 
@@ -237,8 +238,8 @@ def _publish(caller: Caller, draft: dict[str, Any], chosen: Design) -> Response:
     except Refusal as refusal:
         if refusal.code is not Code.version_mismatch:
             raise
-        message = "Another version has been published meanwhile, so this draft was not."
-        raise Refusal(refusal.code, f"{message} It is kept below, beside what differs.") from None
+        message = "Another version has been published meanwhile. Your draft is kept below."
+        raise Refusal(refusal.code, message) from None
     notice = "Version {} is published." if test.version.created else "Version {} is the same."
     notice = notice.format(test.version.number)
     urgent = [one for one in test.findings if one.code in (CLOSED, NO_QUESTIONS)]

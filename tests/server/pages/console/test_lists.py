@@ -74,8 +74,9 @@ def test_sessions_tell_versions_scales_and_endings_apart(api):
         [True, False],
         [False, True],
     ]
-    assert "bob finished An administrator ended it 3 1" in words(page)
-    assert "ada finished It reached its length 2 2" in words(page)
+    assert "bob finished An administrator ended it" in words(page)
+    assert "ada finished It reached its length" in words(page)
+    assert [one[4].rpartition(">")[2] for one in (ada, bob)] == ["2", "3"]
     assert "different banks" not in page.text
     api.upload("other", QUIZ)
     publish("other", 50, 10)

@@ -42,7 +42,7 @@ def instructions(api):
 
 def kept(reply):
     """What the page would send, were its button pressed."""
-    own = reply.text.partition("<main")[2].partition("What you typed")[0]
+    own = reply.text.partition("<main")[2].partition("What the form held")[0]
     return form_in(SimpleNamespace(text=own))
 
 
