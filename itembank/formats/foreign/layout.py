@@ -27,7 +27,7 @@ ROW_NAMES = "row names"
 
 HEADINGS = frozenset({"a", "a1", "deltaj1", "lambdaj", "alphaj", "xsi", "axsi_cat1", "alpha"})
 _OUR_MEASURES = frozenset({"difficulty", "step1"})
-_OUR_LABELS = frozenset({"id", "prompt", "question", "option_a"})
+_QUESTIONS = frozenset({"prompt", "question", "option_a"})
 _WIDEST_HEADER = 1000
 _BATCH_ROWS = 100
 # What R and pandas put above the columns of a matrix that has no names.
@@ -58,7 +58,7 @@ def has_our_header(rows: Sequence[Sequence[str]]) -> bool:
         if _tool_of(list(map(parameter_name, headers))):
             # A sound bank with no measures may have an attribute that is named as a parameter is.
             return bool(names & {"prompt", "status"}) and not any(header_problems(headers))
-        if names & _OUR_LABELS and len(headers) > 1:
+        if names & _QUESTIONS and len(headers) > 1:
             return True
     return False
 
@@ -88,6 +88,8 @@ def find_table(file: TableFile, name: str, convention: str | None) -> tuple[Tool
                 if headed:  # under names that we do not know, the numbers could mean anything
                     break
                 return _unnamed(grid, rows[at:], name, convention)
+            if "id" in names and len(names) > 1:
+                break  # this is the header, so the rows under it are data
             headed = len(texts) >= 4
     return None
 

@@ -43,6 +43,7 @@ def places(read, text):
         ("Item,Question,A,B,Solution\nx,One?,1,2,A\n", ["line 2, key"]),
         ("id,prompt,option_a,option_b,key\nx,Which letter?,a,b,C\n", ["line 2, key"]),
         ("id,prompt,option_a,option_b,key\nx,Is a over b here?,yes,no,C\n", ["line 2, key"]),
+        ("id,dificulty,left,right\nx,1,a,b\n", ["header", "header"]),
         ("id,a,b,Answer\nx,1,0.5,A\ny,1,hard,B\n", ["line 3, b"]),
         ("Nr,Frage,A,B,Antwort\n1,Wo?,Rom,Oslo,A\n2,Wer?,Ada,Bo,B\n", ["header"]),
     ],
