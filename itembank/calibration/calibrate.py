@@ -1,6 +1,7 @@
 """From responses to item measures: read the codes, check the design, fit, and fix the scale."""
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,6 +26,7 @@ from itembank.calibration.banking.joining import (
     refuse_sloped,
     scale_origin,
 )
+from itembank.calibration.banking.retired import scores_to_fit
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
 from itembank.calibration.fitting.estimates import Estimates
 from itembank.calibration.fitting.maximize import EMPTY_COUNT
@@ -44,7 +46,7 @@ from itembank.calibration.scales import (
     scale_notes,
     share_scales,
 )
-from itembank.calibration.screening.scores import Scores, read_scores
+from itembank.calibration.screening.scores import Scores
 from itembank.calibration.sloped.fit import (
     checked_guessing,
     fit_model,
@@ -91,6 +93,7 @@ def calibrate(
     `bank` supplies questions, attributes and codes and, if it has measures, the scale; otherwise,
     or with `new_scale`, the mean difficulty is 0. `anchors` holds items at known measures, which
     then set the scale. Those that have clearly moved are freed, unless `hold_anchors`.
+    Retired items are left out, unless they are anchors or steered an adaptive test.
 
     The model "2pl" gives each right/wrong item a slope, and `guessing` gives them all one fixed
     chance of a lucky answer. Either is fitted by MML, on a scale of its own.
@@ -126,13 +129,15 @@ def calibrate(
     source = responses.source
     if not len(responses) or not responses.item_ids:
         raise InputError(Problem("There are no answers.", "Give a row per person."), source)
-    ids = responses.item_ids
+    measured = set(compress(bank.ids, bank.measured)) if bank else set()
     if sloped and bank is not None:
-        bank = without_measures(bank, ids, new_scale=new_scale)
-    base = base_bank(ids, bank, known)
-    scores = read_scores(responses, base)
+        bank = without_measures(bank, responses.item_ids, new_scale=new_scale)
+    base = base_bank(responses.item_ids, bank, known)
+    scores = scores_to_fit(responses, base, known, measured, collected)
+    ids = scores.responses.item_ids
     refuse(_unsuited(scores, "rasch" if sloped else model), source)
-    scale_of = scale_labels(ids, scale_groups, base) if model == "rsm" else []
+    scale_of = scale_labels(responses.item_ids, scale_groups, base) if model == "rsm" else []
+    scale_of = list(compress(scale_of, map(set(ids).__contains__, responses.item_ids)))
     scores, scales, scale_names = share_scales(scores, scale_of, base)
     items = Model(scores.tops, scales, anchor_steps(scores, known))
     task = Task(

@@ -49,7 +49,7 @@ def recode(
         declared = _except(own.codes, overruled) | declared
         plan = plan._replace(codes=_except(plan.codes, overruled))
     recoding = Recoding(rights, declared, turned, joined, tuple(dropped))
-    return _without(replace(responses, recoding=recoding, plan=plan), set(dropped))
+    return without_items(replace(responses, recoding=recoding, plan=plan), set(dropped))
 
 
 def _except(by_item: Mapping[str, _Value], items: Collection[str]) -> dict[str, _Value]:
@@ -131,7 +131,8 @@ def _group(rule: str) -> frozenset[int]:
     return group
 
 
-def _without(responses: Responses, dropped: set[str]) -> Responses:
+def without_items(responses: Responses, dropped: set[str]) -> Responses:
+    """The answers to all but these items."""
     if not dropped:
         return responses
     kept = np.array([item not in dropped for item in responses.item_ids])

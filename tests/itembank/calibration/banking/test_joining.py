@@ -19,8 +19,9 @@ def test_measures_join_a_bank_of_questions_in_its_order():
     assert fit.bank.ids == base.ids
     assert fit.bank.columns == base.columns
     assert fit.bank.status == ("unanswered", "pretest", "retired", "active", "active")
-    assert fit.bank.difficulty[:0:-1] == pytest.approx(rc.calibrate(ANSWERS).difficulty)
-    assert fit.bank.se[:0:-1] == pytest.approx(fit.se)
+    fitted = rc.calibrate(ANSWERS.drop(columns="c"))
+    assert fit.bank.difficulty[[4, 3, 1]] == pytest.approx(fitted.difficulty)
+    assert fit.bank.se[[4, 3, 1]] == pytest.approx(fit.se)
 
 
 def test_a_bank_with_measures_sets_the_scale_and_keeps_what_was_not_estimated():
