@@ -80,7 +80,8 @@ def score(
 
     Items are matched to the bank by id; an array has no ids, so it needs a column per bank item,
     in the bank's order. Codes are read as the bank's `codes` column says, or else as scores.
-    Letters are choices, which the bank's key or question scores.
+    Letters are choices, which the bank's key or question scores, and so are numbers from 1 that
+    cannot be scores.
     """
     if not isinstance(bank, Bank):
         message = "This is not a bank."
@@ -118,7 +119,7 @@ def counted_answers(bank: Bank, given: Responses) -> tuple[Indices, Answers, tup
     refuse_unkeyed(given, {*stated, *np.flatnonzero(~counted).tolist()})
     keys = {
         item: adjusted(key, given.item_ids[item], given.recoding)
-        for item, key in (coding.declared_keys(given, bank, rows) | stated).items()
+        for item, key in (coding.declared_keys(given, bank, rows, counts) | stated).items()
         if counted[item]
     }
     refuse(

@@ -10,6 +10,7 @@ from cat.bank import MOST_STEPS, Bank
 from cat.compiled import kernel
 from cat.errors import Problem, refuse, suggest
 from itembank.codes.choices import GIVE_KEY
+from itembank.codes.repeated_keys import codes_in_force, numbers_options
 from itembank.formats.codes import format_letter, parse_codes
 from itembank.responses import (
     DECLARE_MISSING,
@@ -47,12 +48,13 @@ def bank_rows(responses: Responses, bank: Bank) -> Ints:
     return np.array([bank.index[item] for item in responses.item_ids], np.int64)
 
 
-def declared_keys(responses: Responses, bank: Bank, rows: Ints) -> dict[int, Key]:
+def declared_keys(responses: Responses, bank: Bank, rows: Ints, counts: Ints) -> dict[int, Key]:
     """The bank's keys by position in `rows`: an item's `codes`, or else its measured scores.
 
-    Codes that are scores already are not put through the item's `codes` a second time.
+    Codes that are scores already are not put through the item's `codes` a second time. Nor are
+    0s and 1s, where the `codes` number the options.
     """
-    cells = bank.column("codes")
+    cells = codes_in_force(bank)
     keys: dict[int, Key] = {
         item: parse_codes(cells[row]) or counting_key(0, int(bank.max_score[row]))
         for item, row in enumerate(rows.tolist())
@@ -60,6 +62,9 @@ def declared_keys(responses: Responses, bank: Bank, rows: Ints) -> dict[int, Key
     }
     if responses.scored:
         return {item: counting_key(0, max(key.values())) for item, key in keys.items()}
+    options = [item for item, key in keys.items() if numbers_options(key)]
+    if counts[options, 0].any() and not counts[options, 2:].any():
+        keys |= dict.fromkeys(options, counting_key(0, 1))
     return keys
 
 

@@ -12,10 +12,9 @@ from itembank.calibration.banking.recording import cells_to_record, conflicts
 from itembank.calibration.screening.direction import Directions, directions, unproven_ratings
 from itembank.calibration.screening.suspects import AGREEING, highest, suspects
 from itembank.codes import coding
-from itembank.codes.choices import GIVE_KEY, choice_keys, refuse_unkeyed
+from itembank.codes.choices import GIVE_KEY, choice_keys, refuse_unkeyed, undecided_numbers
 from itembank.codes.recoding import adjusted
 from itembank.interfaces import option
-from itembank.questions.kinds import Choice
 from itembank.questions.question import question_of
 from itembank.responses import Key, Responses, name_some
 
@@ -47,9 +46,11 @@ def read_scores(responses: Responses, bank: Bank | None) -> Scores:
     tops = np.zeros(len(ids), np.int64)
     if bank is not None:
         rows = coding.bank_rows(responses, bank)
-        banked = coding.declared_keys(responses, bank, rows)
+        banked = coding.declared_keys(responses, bank, rows, counts)
         tops[:] = [0 if k in banked else _question_top(bank, row) for k, row in enumerate(rows)]
-    choices = choice_keys(responses, counts, bank, _numbered_choices(responses, counts, bank))
+    choices = choice_keys(responses, counts, bank)
+    if bank is not None:
+        refuse(undecided_numbers(responses, counts, bank, choices), responses.source)
     own = coding.own_keys(responses)
     refuse_unkeyed(responses, choices | own)
     keys = banked | choices | own
@@ -83,7 +84,7 @@ def read_scores(responses: Responses, bank: Bank | None) -> Scores:
     padded = np.zeros((len(ids), max(tops.max(), 1) + 1), np.int64)
     padded[:, : counts.shape[1]] = counts
     changed = {item: key for item, key in keys.items() if key != banked.get(item)}
-    record = {} if responses.scored else cells_to_record(responses, changed, banked)
+    record = {} if responses.scored else cells_to_record(responses, bank, changed, banked, choices)
     scores = Scores(scored, padded, tops, origin, declared, record, (), recoding.dropped)
     found = directions(scored, tops)
     refuse(_misdirected(scores, found), responses.source)
@@ -97,23 +98,6 @@ def _question_top(bank: Bank, row: int) -> int:
     """The top score that an item's question can earn, or 0 if it has no question."""
     question = question_of(bank, row)
     return question.max_score if question else 0
-
-
-def _numbered_choices(responses: Responses, counts: Ints, bank: Bank | None) -> list[str]:
-    """The items with a key in the bank, if their codes run 1, 2, 3, as no right/wrong scores do."""
-    if bank is None or "key" not in bank.columns or responses.scored:
-        return []
-    keys, codes, kinds = map(bank.column, ("key", "codes", "kind"))
-    keyed = {
-        position: item
-        for position, item in enumerate(responses.item_ids)
-        if keys[bank.index[item]]
-        and not codes[bank.index[item]]
-        and item not in responses.lettered
-        and kinds[bank.index[item]].lower() in ("", Choice.kind)
-    }
-    used = counts[list(keyed)].sum(axis=0)
-    return list(keyed.values()) if len(used) > 3 and used[3] and not used[0] else []
 
 
 def _joined(responses: Responses, counts: Ints) -> Ints:
