@@ -31,7 +31,7 @@ BUILT_IN = {
 MAX_FORMAT_LENGTH = 255
 
 # A spreadsheet keeps 15 significant digits, and rounds a half away from zero.
-_DIGITS = 15
+DIGITS = 15
 _ROUNDING = Context(prec=2_000, rounding=ROUND_HALF_UP)
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|General|E[+-]|.', re.IGNORECASE | re.DOTALL)
 _COLOUR = re.compile(r"\[(black|blue|cyan|green|magenta|red|white|yellow|color ?\d+)\]", re.I)
@@ -55,8 +55,8 @@ class UnsupportedFormatError(ValueError):
 
 def format_general(number: float) -> str:
     """A number with no format of its own, however wide its column: 0.1 + 0.2 is 0.3."""
-    value = Decimal(f"{number + 0.0:.{_DIGITS}g}")
-    return f"{value:f}" if -10 < value.adjusted() < _DIGITS else f"{value:E}"
+    value = Decimal(f"{number + 0.0:.{DIGITS}g}")
+    return f"{value:f}" if -10 < value.adjusted() < DIGITS else f"{value:E}"
 
 
 def format_number(number: float, code: str) -> str:
@@ -68,7 +68,7 @@ def format_number(number: float, code: str) -> str:
     shape, tokens = sections[index if index < len(sections) else 0]
     if not (parts := _SHAPE.fullmatch(shape)):
         raise UnsupportedFormatError
-    value = Decimal(f"{abs(number):.{_DIGITS}g}").scaleb(2 * shape.count("%"))
+    value = Decimal(f"{abs(number):.{DIGITS}g}").scaleb(2 * shape.count("%"))
     if parts["general"]:
         digits = format_general(float(value))
     elif parts["denominator"]:
@@ -145,7 +145,7 @@ def _fraction(value: Decimal, parts: re.Match[str]) -> str:
     else:
         denominator = exact.limit_denominator(10 ** len(pattern) - 1).denominator
     numerator = round(exact * denominator)
-    if abs(Fraction(numerator, denominator) - exact) > exact / 10 ** (_DIGITS - 2):
+    if abs(Fraction(numerator, denominator) - exact) > exact / 10 ** (DIGITS - 2):
         raise UnsupportedFormatError
     if not parts["mixed"]:
         return f"{numerator}/{denominator}"

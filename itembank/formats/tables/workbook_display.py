@@ -11,21 +11,29 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from cat.errors import Problem
 from itembank.formats.tables.cells import quoted
+from itembank.formats.tables.grid import check_limit
 from itembank.formats.tables.number_formats import (
     BUILT_IN,
+    DIGITS,
     GENERAL,
     UnsupportedFormatError,
     format_general,
     format_number,
     format_text,
 )
-from itembank.formats.tables.workbook_scan import PICTURE, STRING_END, refusing_damage
+from itembank.formats.tables.workbook_scan import (
+    MAX_LONG_TEXT_BYTES,
+    PICTURE,
+    STRING_END,
+    STYLES,
+    refusing_damage,
+)
 from itembank.formats.tables.workbook_xml import (
     Addresses,
     column_letters,
@@ -59,6 +67,11 @@ _SCRIPT_BLOCKS = (
 )
 # These look the same on the line and above it.
 _UNMOVED = " \xa0\n°′″'*®™"
+_UNCOMPUTED = Problem(
+    "The workbook has no value for this cell's formula.",
+    "Open it in a spreadsheet program, and save it again.",
+    code="missing_value",
+)
 
 
 class Display(NamedTuple):
@@ -116,7 +129,7 @@ class Sheet:
         """The cell at which each picture, shape, equation or chart starts, if it passes a row."""
         with refusing_damage(), zipfile.ZipFile(io.BytesIO(self.data)) as archive:
             tags = {"twoCellAnchor", "oneCellAnchor", "absoluteAnchor"}
-            for part in related(archive, self._part(archive), "drawing").values():
+            for part in sorted(set(related(archive, self._part(archive), "drawing").values())):
                 for anchor in elements(archive, part, tags):
                     # An anchor counts from 0. One that names no cell is taken to be under the row.
                     row = int(anchor.findtext("from/row", str(below))) + 1
@@ -152,24 +165,26 @@ class _CellReader:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._styles, self._rich = _styles(archive), dict(_rich_strings(archive))
         self._kind = lru_cache(4_096)(self._read_attributes)
+        self._rich_text = lru_cache(256)(_rich_text)
 
     def read(self, attributes: bytes, content: bytes, value: str) -> Display | None:
         """What a cell displays, or None if that is just its value."""
         kind, style, keeps_text = self._kind(attributes)
         if b"(" in content and _PICTURE_FORMULA.search(content):
             return Display(problem=PICTURE)
-        if not value or kind in (b"b", b"e", b"d"):
+        if not value:
+            return Display(problem=_UNCOMPUTED) if kind == b"n" and b"f>" in content else None
+        if kind in (b"b", b"e", b"d"):
             return None
         stored = _VALUE.search(content) if kind == b"n" or self._rich else None
         if kind == b"n" and stored:
-            if keeps_text and style.number_format == GENERAL:
-                text = format_general(float(stored[1]))
-                return None if text == value else Display(text)
+            is_general = keeps_text and style.number_format == GENERAL
+            if is_general and len(value) <= DIGITS and "e" not in value:
+                return None
             return _number(float(stored[1]), style)
         rich = self._rich.get(stored[1], b"") if kind == b"s" and stored else content
         if b"rPr" in rich:
-            runs = parse_fragment(rich).iter("r")
-            return _text([_run(run, style.font) for run in runs], style, value)
+            return self._rich_text(rich, style, value)
         return None if keeps_text else _text([(value, style.font)], style, value)
 
     def _read_attributes(self, attributes: bytes) -> tuple[bytes, _Style, bool]:
@@ -182,17 +197,14 @@ class _CellReader:
 def _styles(archive: zipfile.ZipFile) -> list[_Style]:
     """The styles that cells name by number. Formats and fonts come before them in the part."""
     formats, fonts, styles = dict(BUILT_IN), list[_Font](), list[_Style]()
-    for part in related(archive, _WORKBOOK, "styles").values():
-        for listed in elements(archive, part, {"numFmts", "fonts", "cellXfs"}):
-            for one in listed:
-                if one.tag == "numFmt":
-                    formats[int(one.get("numFmtId", 0))] = one.get("formatCode") or GENERAL
-                elif one.tag == "font":
-                    fonts.append(_font(one))
-                elif one.tag == "xf":
-                    code = formats.get(int(one.get("numFmtId", 0)), "")
-                    font = int(one.get("fontId", 0))
-                    styles.append(_Style(code, fonts[font] if 0 <= font < len(fonts) else _Font()))
+    for one in chain.from_iterable(elements(archive, STYLES, {"numFmts", "fonts", "cellXfs"})):
+        if one.tag == "numFmt":
+            formats[int(one.get("numFmtId", 0))] = one.get("formatCode") or GENERAL
+        elif one.tag == "font":
+            fonts.append(_font(one))
+        elif one.tag == "xf":
+            code, font = formats.get(int(one.get("numFmtId", 0)), ""), int(one.get("fontId", 0))
+            styles.append(_Style(code, fonts[font] if 0 <= font < len(fonts) else _Font()))
     return styles
 
 
@@ -208,13 +220,15 @@ def _font(font: Element) -> _Font:
 
 def _rich_strings(archive: zipfile.ZipFile) -> Iterator[tuple[bytes, bytes]]:
     """The XML of each shared string that has fonts of its own, by its number."""
-    for part in related(archive, _WORKBOOK, "sharedStrings").values():
-        count, rest = 0, b""
+    for part in islice(related(archive, _WORKBOOK, "sharedStrings").values(), 1):
+        count, size, rest = 0, 0, b""
         with closing(pieces(archive, part)) as xml:
             for piece in xml:
                 *strings, rest = STRING_END.split(rest + piece)
                 for number, string in enumerate(strings, count):
                     if b"rPr" in string:
+                        size += len(string)
+                        check_limit(size, MAX_LONG_TEXT_BYTES, "bytes of rich text")
                         yield b"%d" % number, _STRING_START.split(string)[-1]
                 count += len(strings)
 
@@ -225,19 +239,29 @@ def _run(run: Element, cell_font: _Font) -> tuple[str, _Font]:
     return text.replace("\r\n", "\n"), cell_font if own is None else _font(own)
 
 
+def _rich_text(xml: bytes, style: _Style, value: str) -> Display:
+    return _text([_run(run, style.font) for run in parse_fragment(xml).iter("r")], style, value)
+
+
 def _number(number: float, style: _Style) -> Display:
     try:
         text = format_number(number, style.number_format)
     except UnsupportedFormatError:
-        named = f"the format {quoted(style.number_format)}" if style.number_format else "its format"
-        message = f"It is unclear what the cell displays: {format_general(number)} in {named}."
-        remedy = "Format the cell as text, and type it again."
-        return Display(problem=Problem(message, remedy, code="ambiguous_input"))
-    return _text([(text, style.font)], _Style(), text)
+        return _unclear(format_general(number), style)
+    return Display(text) if style.font.is_plain else _text([(text, style.font)], _Style(), text)
+
+
+def _unclear(value: str, style: _Style) -> Display:
+    named = f"the format {quoted(style.number_format)}" if style.number_format else "its format"
+    message = f"It is unclear what the cell displays: {value} in {named}."
+    remedy = "Format the cell as text, and type it again."
+    return Display(problem=Problem(message, remedy, code="ambiguous_input"))
 
 
 def _text(runs: Sequence[tuple[str, _Font]], style: _Style, value: str) -> Display:
     """Text in its fonts. Unicode has the raised and lowered forms of digits and of most letters."""
+    if style.number_format.count("@") > 1:  # the text would be repeated, perhaps past the limits
+        return _unclear(quoted(value), style)
     visible = [(text, font) for text, font in runs if text.strip()]
     for text, font in visible:
         if problem := _font_problem(text, font):

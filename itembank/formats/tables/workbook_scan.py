@@ -37,6 +37,7 @@ MAX_STYLE_BYTES = 64 * 2**20
 LONG_TEXT_BYTES = 100
 MAX_LONG_TEXT_BYTES = 256 * 2**20
 
+STYLES = "xl/styles.xml"
 PICTURE = Problem(
     "A picture in a workbook is not read.",
     "Delete it. For a question, save it as a file, name that in the cell as in "
@@ -58,6 +59,7 @@ _DAMAGE = (
     ExpatError,
     zipfile.BadZipFile,
     zlib.error,
+    ArithmeticError,
     EOFError,
     OSError,
     RuntimeError,
@@ -145,8 +147,8 @@ def _check_parts(archive: zipfile.ZipFile) -> None:
     if "xl/workbook.xml" not in names or "content.xml" in names or not usual:
         raise zipfile.BadZipFile
     check_limit(sum(part.file_size for part in parts), MOST_UNPACKED_BYTES, "bytes unpacked")
-    if "xl/styles.xml" in names:
-        check_limit(archive.getinfo("xl/styles.xml").file_size, MAX_STYLE_BYTES, "bytes of styles")
+    if STYLES in names:
+        check_limit(archive.getinfo(STYLES).file_size, MAX_STYLE_BYTES, "bytes of styles")
 
 
 def _long_texts(archive: zipfile.ZipFile) -> dict[bytes, int]:

@@ -9,7 +9,8 @@ import xlsxwriter
 from cat.errors import InputError
 from itembank.formats.banks.bank_file import parse_bank
 from itembank.formats.notes import notes_to
-from itembank.formats.tables import workbook_xml
+from itembank.formats.tables import workbook_display, workbook_xml
+from itembank.formats.tables.grid import LimitError
 from itembank.formats.tables.table import parse_table
 from itembank.questions.question import question_of
 from tests.pictures import picture, unzipped, zipped
@@ -128,6 +129,7 @@ def test_a_typed_key_is_neither_rounded_nor_misread(kind, key, tolerance, right,
         ({"F4": ["2", {"font_name": "Symbol"}, "p"]}, 'cell F4: "p" .* font Symbol'),
         ({"G4": (5551234, "000-0000")}, 'cell G4: .* 5551234 in the format "000-0000"'),
         ({"G4": (12, 5)}, "cell G4: It is unclear"),
+        ({"G4": ("that", "@@")}, "cell G4: It is unclear"),
         ({"G4": (46024, "d-mmm")}, "^bank.xlsx: line 4, option_b: .* date"),
         ({"F4": '=_xlfn.IMAGE("a.png")'}, "cell F4: A picture"),
         (TYPED | {"D4": "number", "H4": (0.5, "0%")}, 'line 4, key: "50%"'),
@@ -151,6 +153,17 @@ def test_what_text_cannot_hold_is_refused_by_its_cell(cells, message):
 def test_a_picture_among_the_questions_is_refused_by_its_cell(draw, place):
     with pytest.raises(InputError, match=rf"^bank.xlsx: cell {place}: A picture.*zip"):
         read({}, draw)
+
+
+def test_a_formula_that_was_never_computed_is_not_a_blank():
+    with pytest.raises(InputError, match="cell I4: The workbook has no value"):
+        read({}, lambda sheet: sheet.write_formula("I4", "=1/4", None, ""))
+
+
+def test_rich_text_is_limited_as_it_is_collected(monkeypatch):
+    monkeypatch.setattr(workbook_display, "MAX_LONG_TEXT_BYTES", 50)
+    with pytest.raises(LimitError, match="50 bytes of rich text"):
+        read({"F4": ["2", RAISED, "3"]})
 
 
 def test_a_logo_a_comment_and_a_picture_beside_bare_measures_do_no_harm():
