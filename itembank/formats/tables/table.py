@@ -44,6 +44,8 @@ __all__ = [
 ]
 
 _TOTALS = frozenset({"total", "totals", "grand_total", "column_total"})
+# It ends a table that was copied from Markdown. The one that opens it passes for a title.
+_CODE_FENCE = "```"
 _ZIP = b"PK\x03\x04"
 _SPSS = (b"$FL2", b"$FL3")
 _OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -216,6 +218,8 @@ def table_in(grid: Grid | None, source: str, known: Collection[str]) -> Table:
         raise InputError(Problem("The file is empty.", "Give a header row, then the data."))
     rows = np.flatnonzero(grid.cells.any(axis=1))
     top, recognised = _find_header(grid, known)
+    if [grid.texts[cell] for cell in grid.cells[rows[-1]] if cell] == [_CODE_FENCE]:
+        rows = rows[:-1]
     rows = rows[rows > top]
     if not rows.size:
         raise InputError(Problem("There are no rows under the header.", "Add the data."))

@@ -100,3 +100,7 @@ def test_a_table_of_measures_may_have_questions_too(read, text):
 
 def test_an_attribute_may_be_named_as_a_parameter_is(read):
     assert read("id,status,xsi\nx,pretest,3\n").column("xsi") == ("3",)
+
+
+def test_a_markdown_fence_is_no_item(read):
+    assert read(f"```csv\n{LETTERED}```\n").ids == ("1",)
