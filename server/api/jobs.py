@@ -53,7 +53,8 @@ def post_file_calibration(caller: Caller) -> ResponseReturnValue:
     """Calibrate the response file that is the body."""
     options = read_query(schemas.CalibrationSchema())
     if not (data := read_upload(LARGEST_RESPONSE_FILE, "response file")):
-        raise InputError(Problem("The body is empty.", "Send the response file as the body."))
+        remedy = "Send the response file as the body."
+        raise InputError(Problem("The body is empty.", remedy, code="empty_input"))
     return _submit(caller, "calibration", options, data)
 
 

@@ -17,5 +17,6 @@ def submit_job(
         if key in options:
             options[version] = find_bank(database, options[key], options.get(version)).version
         elif version in options:
-            raise InputError(Problem("This is the version of no bank.", f"Give {key}.", version))
+            message = "This is the version of no bank."
+            raise InputError(Problem(message, f"Give {key}.", version, code="missing_value"))
     return add_job(database, key_id, kind, options, upload)

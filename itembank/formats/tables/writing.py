@@ -78,7 +78,8 @@ def replacing(path: str | Path) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         remedy = "Check that its folder exists and that no other program has it open."
-        problem = Problem(f"The file cannot be written: {error.strerror}.", remedy)
+        message = f"The file cannot be written: {error.strerror}."
+        problem = Problem(message, remedy, code="unwritable_file")
         raise InputError(problem, str(path)) from None
 
 
@@ -112,4 +113,5 @@ def _fill(sheet: Any, rows: Rows, as_text: Any, name: str) -> None:
                 failed = text and sheet.write_string(row, column, text, as_text)
             if failed:
                 message = "The table has more rows, columns or text than a workbook holds."
-                raise InputError(Problem(message, "Write CSV.", f"line {row + 1}"), name)
+                problem = Problem(message, "Use CSV.", f"line {row + 1}", code="limit_exceeded")
+                raise InputError(problem, name)

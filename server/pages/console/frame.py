@@ -137,5 +137,6 @@ def uploaded(field: str) -> tuple[bytes, str]:
     """The content and the name of the file that was chosen."""
     file = request.files.get(field)
     if not file or not (data := file.read()):
-        raise InputError(Problem("No file was chosen, or it is empty.", "Choose one.", field))
+        message = "No file was chosen, or it is empty."
+        raise InputError(Problem(message, "Choose one.", field, code="empty_input"))
     return data, "".join(filter(str.isprintable, file.filename or ""))[:200]
