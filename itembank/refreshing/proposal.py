@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # Below this, an item has an SE above 0.2 logits, and a drift of one logit is often missed.
 MIN_ANSWERS = 100
+# A pilot's items are of no use until they have measures, so rough ones will do.
+PILOT_MIN_ANSWERS = 10
 
 # For each column that changes, its text "from" and "to". None is a blank.
 Diff = Mapping[str, Mapping[str, str | None]]
@@ -112,7 +114,12 @@ def chosen(changed: Collection[str], wanted: Collection[str] | None) -> set[str]
     """The changed items that a person has picked, where None picks all."""
     picked = set(changed if wanted is None else [wanted] if isinstance(wanted, str) else wanted)
     refuse(
-        Problem(f"No change is proposed to {quoted(item)}.", "Check its id.", "items")
+        Problem(
+            f"No change is proposed to {quoted(item)}.",
+            "Check its id.",
+            "items",
+            code="unknown_item",
+        )
         for item in sorted(picked.difference(changed))
     )
     return picked

@@ -17,6 +17,7 @@ from itembank.calibration.result import Calibration
 from itembank.formats.responses.inputs import as_responses
 from itembank.refreshing.proposal import (
     MIN_ANSWERS,
+    PILOT_MIN_ANSWERS,
     Action,
     Proposal,
     Review,
@@ -29,6 +30,7 @@ from itembank.refreshing.verdicts import (
     Evidence,
     easier_lately,
     harder_lately,
+    is_precise,
     rule_on_new,
     rule_on_operational,
 )
@@ -38,6 +40,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DECIMALS = 4
+# About what 100 answers give an item that suits its people.
+ROUGH_SE = 0.25
 
 _STATUS_AFTER = {Action.ACTIVATE: Status.ACTIVE, Action.RETIRE: Status.RETIRED}
 
@@ -48,7 +52,7 @@ def refresh(
     /,
     *,
     seconds: "pd.Series[float] | None" = None,
-    min_answers: int = MIN_ANSWERS,
+    min_answers: int | None = None,
     collected: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Proposal:
@@ -56,9 +60,11 @@ def refresh(
 
     `data` and `collected` are as in `calibrate`, with persons in the order in which they were
     tested. `seconds` has the time that answers took, indexed by person and item. An item with
-    under `min_answers` answers is not changed. A bank with no measures gets a scale centred on 0.
+    under `min_answers` answers is not changed: by default 100, or 10 in a bank with no measures,
+    which gets a scale centred on 0.
     """
     _check(bank, seconds, min_answers)
+    min_answers = min_answers or (MIN_ANSWERS if bank.measured.any() else PILOT_MIN_ANSWERS)
     responses = as_responses(data, bank.ids)
 
     def fit_without(loose: Collection[str]) -> Calibration:
@@ -100,22 +106,38 @@ def refresh(
         notes = (*notes, f"{note}: {name_some(changed)}.")
     if not bank.measured.any():
         notes = ("The bank had no measures, so its scale is new and centred on 0.", *notes)
+    notes = (*notes, *_precision_notes(reviews))
     return Proposal(bank, proposed, tuple(reviews), len(responses), notes)
 
 
-def _check(bank: Bank, seconds: "pd.Series[float] | None", min_answers: int) -> None:
+def _precision_notes(reviews: Collection[Review]) -> Iterator[str]:
+    errors = [review.se for review in reviews if review.action is Action.ACTIVATE]
+    if errors and (typical := float(np.median(errors))) > ROUGH_SE:
+        yield (
+            f"The new measures are rough, with a median SE of {typical:.2f} logits. For a "
+            f"decision that matters, calibrate again on {MIN_ANSWERS} answers to each item or more."
+        )
+
+
+def _check(bank: Bank, seconds: "pd.Series[float] | None", min_answers: int | None) -> None:
     if not isinstance(bank, Bank):
-        raise InputError(Problem("This is not a bank.", "Read one with read_bank.", "bank"))
+        raise InputError(
+            Problem("This is not a bank.", "Read one with read_bank.", "bank", code="wrong_type")
+        )
     refuse_sloped(bank, "bank", "Only Rasch-family items can be refreshed.")
-    if not isinstance(min_answers, Integral) or min_answers < 1:
-        raise InputError(Problem("This is not a count.", "Give 1 or more.", "min_answers"))
+    if min_answers is not None and (not isinstance(min_answers, Integral) or min_answers < 1):
+        raise InputError(
+            Problem("This is not a count.", "Give 1 or more.", "min_answers", code="invalid_value")
+        )
     if seconds is not None and not (
         getattr(getattr(seconds, "index", None), "nlevels", 0) == 2
         and seconds.ndim == 1
         and seconds.dtype.kind in "fiu"
     ):
         remedy = 'Give frame.set_index(["person", "item"])["seconds"].'
-        raise InputError(Problem("These are not times by person and item.", remedy, "seconds"))
+        raise InputError(
+            Problem("These are not times by person and item.", remedy, "seconds", code="wrong_type")
+        )
 
 
 def _anchors(bank: Bank, loose: Collection[str]) -> Bank | None:
@@ -164,9 +186,8 @@ def _reviews(
             displacement = anchor.displacement if np.isnan(new) else new - old
             z = displacement / anchor.displacement_se
         moved = anchor is not None and anchor.freed
-        own = Evidence(
-            answers, answers >= min_answers, se, displacement, moved, signs.get(item, Signs())
-        )
+        enough, precise = answers >= min_answers, is_precise(se, min_answers)
+        own = Evidence(answers, enough, precise, displacement, moved, signs.get(item, Signs()))
         ruling = rule_on_operational(own) if bank.usable[row] else rule_on_new(own)
         yield Review(item, *ruling, answers, old, new, se, displacement, z, {})
 

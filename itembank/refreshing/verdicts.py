@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from itembank.calibration.banking.drift import LEAST_LOGITS, LEAST_Z
-from itembank.refreshing.proposal import Action, Verdict
+from itembank.refreshing.proposal import PILOT_MIN_ANSWERS, Action, Verdict
 from itembank.refreshing.signs import Signs
 
 # A recent change is sought in every item and at several points, so alone it must be very clear.
@@ -15,11 +15,14 @@ LARGEST_SE = 0.5
 
 
 class Evidence(NamedTuple):
-    """`se` is that of a fresh estimate, or NaN. An item that `moved` has a clear displacement."""
+    """An item that `moved` has a clear displacement.
+
+    An estimate is `precise` if its SE is small enough to act on.
+    """
 
     answers: int
     enough: bool
-    se: float
+    precise: bool
     displacement: float
     moved: bool
     signs: Signs
@@ -29,6 +32,11 @@ class Ruling(NamedTuple):
     verdict: Verdict
     action: Action
     reason: str
+
+
+def is_precise(se: float, min_answers: int) -> bool:
+    """So few answers as a pilot asks for cannot give a small SE, so there any estimate counts."""
+    return math.isfinite(se) if min_answers <= PILOT_MIN_ANSWERS else se <= LARGEST_SE
 
 
 def easier_lately(signs: Signs, least_z: float = RECENT_Z_ALONE) -> bool:
@@ -46,7 +54,7 @@ def rule_on_new(own: Evidence) -> Ruling:
     """For an item that is not yet in use."""
     if not own.enough:
         return _too_rare(own)
-    if not own.se <= LARGEST_SE:
+    if not own.precise:
         reason = "Nearly everyone got the same score. Try it on abler or weaker people."
         return Ruling(Verdict.NO_ESTIMATE, Action.KEEP, reason)
     if own.signs.backward:
@@ -74,7 +82,7 @@ def rule_on_operational(own: Evidence) -> Ruling:
         leaks.append(f"its right answers take {-math.expm1(-signs.haste.size):.0%} less time")
     if easier and leaks:
         return Ruling(Verdict.LEAKED, Action.RETIRE, f"It is {', and '.join([shift, *leaks])}.")
-    if not own.se <= LARGEST_SE:
+    if not own.precise:
         reason = f"It is about {shift}, and nearly everyone gets the same score."
         return Ruling(Verdict.DRIFTED, Action.RETIRE, reason)
     return Ruling(Verdict.DRIFTED, Action.REMEASURE, f"It is {shift}.")

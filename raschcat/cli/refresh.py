@@ -24,7 +24,7 @@ _COLUMNS = ("id", "verdict", "action", "answers", "old", "new", "se", "z", "reas
 @click.option(
     "--min-answers",
     type=click.IntRange(1),
-    help="An item with fewer answers is not changed.  [default: 100]",
+    help="An item with fewer answers is not changed.  [default: 100, or 10 for a pilot]",
 )
 @click.option("--accept", metavar="JOB", help="Accept the proposal that has this id.")
 @click.option("--only", multiple=True, metavar="ITEM", help="Accept this item alone. Repeatable.")
@@ -78,14 +78,16 @@ def _propose(client: "Client", test: str, min_answers: int | None) -> dict[str, 
             job = client.call("GET", f"/jobs/{job['id']}")
             progress(round(100 * job["progress"]), 100)
     if error := job["error"]:
-        raise InputError([Problem(**own) for own in error["problems"]] or Problem(error["message"]))
+        raise InputError(
+            [Problem(**own) for own in error["problems"]] or Problem(error["message"], code="other")
+        )
     return {"job": job["id"], **client.call("GET", f"/jobs/{job['id']}/result.json")}
 
 
 def _accept(client: "Client", test: str, job: str, body: dict[str, Any]) -> Any:
     if client.call("GET", job)["request"].get("test") != test:
         message = f'This is no proposal for the test "{test}".'
-        raise InputError(Problem(message, "Copy its id again.", "--accept"))
+        raise InputError(Problem(message, "Copy its id again.", "--accept", code="not_found"))
     return client.call("POST", f"{job}/accept", body)
 
 

@@ -6,16 +6,19 @@ from typing import Any
 from flask import request
 from flask.typing import ResponseReturnValue
 from marshmallow import Schema, fields
+from marshmallow.validate import Length
 
 from server.api.access import Access, Caller
 from server.api.bodies import read_upload
 from server.api.images import BINARY
+from server.api.queries import Query, number, read_query, text
 from server.api.routing import OF_A_BODY, Routes, reply
 from server.api.schemas import PublishSchema, TestVersionSchema, UploadedBankSchema
 from server.errors import Code
 from server.jobs.offload import offload
-from server.limits import LARGEST_BANK
+from server.limits import LARGEST_BANK, MAX_FILENAME
 from server.operations.access.keys import Role
+from server.operations.publishing.banks import Means, Origin
 from server.operations.publishing.tests import publish_test
 from server.operations.publishing.uploads import upload_bank, upload_images
 from server.operations.publishing.versions import Version
@@ -39,6 +42,14 @@ class StagedImagesSchema(Schema):
     images = fields.Integer(required=True, metadata={"description": "How many this zip held."})
 
 
+class UploadQuery(Query):
+    base = number("The version that the file was made from, to merge it with later changes.")
+    file = text("What the bank's history calls the file.", validate=Length(1, MAX_FILENAME))
+
+
+_UPLOAD = UploadQuery()
+
+
 def version_replies(schema: type[Schema]) -> dict[int, dict[str, Any]]:
     return {200: reply("Unchanged.", schema), 201: reply("A new version.", schema)}
 
@@ -55,20 +66,19 @@ def version_replies(schema: type[Schema]) -> dict[int, dict[str, Any]]:
         Code.edited_on_server,
         Code.unsupported_media_type,
     ],
-    parameters=[IF_MATCH],
+    parameters=[IF_MATCH, {"in": "query", "schema": _UPLOAD}],
     requestBody={"required": True, "content": _BANK_FILES},
 )
 def put_bank(caller: Caller, name: str) -> ResponseReturnValue:
     """Upload a bank file, or a zip of one with its pictures.
 
-    Published tests keep the version that they have. A bank that was edited on the server is
-    replaced only with If-Match.
+    Published tests keep the version that they have. A file that would undo the work of others is
+    refused, unless `base` says how to merge it or If-Match names the version to replace.
     """
+    origin = Origin(Means.UPLOAD, caller.key_id, **read_query(_UPLOAD))
     data = read_upload(LARGEST_BANK, "bank file")
     database, expected = caller.store.database, expected_versions()
-    version, notes = offload(
-        database, upload_bank, name, data, "The bank file", expected, caller.key_id
-    )
+    version, notes = offload(database, upload_bank, name, data, expected, origin)
     return stored(name, version, notes=notes) if notes else stored(name, version)
 
 

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from cat.bank import Bank
 from cat.design import Design
 from cat.errors import InputError, Problem
 from itembank.formats.banks.archive import zip_chunks
 from itembank.formats.banks.bank_file import bank_bytes, bank_zip, read_bank, zipped_bank
+from itembank.formats.notes import note
 from itembank.formats.tables.table import naming
 from server.client.api import Client
-from server.limits import LARGEST_BANK
+from server.limits import LARGEST_BANK, MAX_FILENAME
 from server.names import check_name
 from server.operations.publishing.deliverable import check_deliverable
 
@@ -28,10 +30,12 @@ def publish_file(
     name: str,
     bank_name: str | None = None,
     replace: int | None = None,
+    merge: int | None = None,
 ) -> dict[str, Any]:
     """Upload a bank file, and publish the design on just that version of it.
 
-    A bank that was edited on the server is overwritten only if `replace` is its newest version.
+    A file that would undo the work of others needs the newest version as `replace`, or the one that
+    it was made from as `merge`.
     Returns the server's reply, with `changed` and `sessions_url` added.
     """
     # Checked here first, so that messages name the user's file and a bad test uploads no bank.
@@ -51,17 +55,15 @@ def publish_file(
     for part in _image_parts(bank) if in_parts else ():
         client.accepted(client.request("POST", f"{bank_path}/images", part))
     headers = {} if replace is None else {"If-Match": f'"{replace}"'}
-    upload = client.request("PUT", bank_path, data, headers)
+    filename = "".join(filter(str.isprintable, path.resolve().name))[:MAX_FILENAME]
+    query = {name: value for name, value in (("file", filename), ("base", merge)) if value}
+    upload = client.request("PUT", f"{bank_path}?{urlencode(query)}", data, headers)
     if upload.status == HTTPStatus.PRECONDITION_REQUIRED:
-        version = client.accepted(client.request("GET", bank_path))["version"]
-        message = f'Bank "{bank_name}" was edited on the server, and this file would undo that.'
-        suffix = "zip" if bank.images else "csv"
-        remedy = (
-            f"Start from the server's copy, {client.url}{bank_path}/bank.{suffix}. "
-            f"Once your file has the edits that you want, add --replace {version}."
-        )
-        raise InputError(Problem(message, remedy), str(path))
-    bank_version = client.accepted(upload)["version"]
+        raise InputError(_lost_work(client, bank_path, bank, upload.json()["problems"]), str(path))
+    uploaded = client.accepted(upload)
+    for text in uploaded.get("notes", ()):
+        note(text)
+    bank_version = uploaded["version"]
     body = {"bank": bank_name, "bank_version": bank_version, "design": design.to_dict()}
     reply = client.request("PUT", f"/api/v1/tests/{name}", body)
     return {
@@ -69,6 +71,18 @@ def publish_file(
         "changed": reply.status == HTTPStatus.CREATED,
         "sessions_url": f"{client.url}/api/v1/tests/{name}/sessions",
     }
+
+
+def _lost_work(client: Client, bank_path: str, bank: Bank, listed: list[Any]) -> list[Problem]:
+    """The server's list of what a file would undo, with remedies for the command line."""
+    version = client.accepted(client.request("GET", bank_path))["version"]
+    problems = [Problem(one["message"], place=one["place"], code="edit_conflict") for one in listed]
+    copy = f"{client.url}{bank_path}/bank.{'zip' if bank.images else 'csv'}"
+    remedy = f"To replace the server's copy, {copy}, add --replace {version}."
+    if not any(problem.place for problem in problems):  # Only conflicts have a place.
+        remedy = f"To keep both, add --merge with the version that you began from. {remedy}"
+    first = problems[0].message if problems else "The file would undo edits made on the server."
+    return [Problem(first, remedy, code="edit_conflict"), *problems[1:]]
 
 
 def _image_parts(bank: Bank) -> Iterator[bytes]:
@@ -84,4 +98,4 @@ def _image_parts(bank: Bank) -> Iterator[bytes]:
 def _check_size(size: int) -> None:
     if size > LARGEST_BANK:
         message = f"The file is over the server's limit of {LARGEST_BANK:,} bytes."
-        raise InputError(Problem(message, "Split the bank."))
+        raise InputError(Problem(message, "Split the bank.", code="limit_exceeded"))

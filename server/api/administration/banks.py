@@ -35,7 +35,9 @@ from server.jobs.offload import offload
 from server.operations.access.keys import Role
 from server.operations.administration import items, listings
 from server.operations.administration.edits import Edit, edit_bank
-from server.operations.publishing.banks import find_bank
+from server.operations.paging import Paging
+from server.operations.publishing.banks import Means, Origin, find_bank
+from server.operations.publishing.origins import origins_of
 
 routes = Routes("banks", "Banks, their items and their history")
 
@@ -44,6 +46,21 @@ class BankSchema(BankVersionSchema):
     size = number("The number of items.", required=True)
     edited = fields.Boolean(required=True, metadata={"description": "Made on the server."})
     created_at = fields.DateTime(required=True)
+
+
+class OriginSchema(Schema):
+    means = fields.Enum(Means, by_value=True, required=True)
+    key_id = fields.Integer(required=True, allow_none=True)
+    key_name = fields.String(required=True, allow_none=True)
+    console = fields.Boolean(required=True, metadata={"description": "Not through the API."})
+    base = number("The version that the change was made from.", required=True, allow_none=True)
+    merged = fields.Boolean(required=True, metadata={"description": "With changes since `base`."})
+    file = text("The bank file or response file.", required=True, allow_none=True)
+    job = text("The calibration or refresh.", required=True, allow_none=True)
+
+
+class BankHistorySchema(BankSchema):
+    origin = fields.Nested(OriginSchema, required=True, allow_none=True)
 
 
 class ItemEditSchema(Body):
@@ -84,7 +101,7 @@ class ItemsQuery(PageQuery, VersionQuery):
     status = fields.String(validate=validate.OneOf([status.value for status in Status]))
     content = text("The content area.")
     testlet = text("The testlet's name.")
-    search = text("Part of the id or the prompt.")
+    search = text("Part of the id, the prompt or the content area, in any case and accents.")
     min_difficulty = fields.Float()
     max_difficulty = fields.Float()
 
@@ -122,10 +139,10 @@ def get_bank(caller: Caller, name: str) -> ResponseReturnValue:
     return listings.bank_view(bank), etag(bank.version)
 
 
-@routes.add("GET", "/banks/<name>/versions", _ADMIN, **listing(_PAGE, BankSchema))
+@routes.add("GET", "/banks/<name>/versions", _ADMIN, **listing(_PAGE, BankHistorySchema))
 def list_bank_versions(caller: Caller, name: str) -> ResponseReturnValue:
-    """List a bank's versions, newest first."""
-    return listings.list_bank_versions(caller.store.database, name, **read_query(_PAGE))
+    """List a bank's versions, newest first, with who and what made each."""
+    return history(caller, name, read_query(_PAGE)["paging"])
 
 
 @routes.add("GET", "/banks/<name>/bank.csv", _ADMIN, **taking(_VERSION, CSV))
@@ -203,7 +220,14 @@ def edit_items(caller: Caller, body: dict[str, Any], name: str) -> ResponseRetur
 
 def _edit(caller: Caller, name: str, *edits: Edit) -> ResponseReturnValue:
     database, expected = caller.store.database, expected_versions()
-    return stored(name, offload(database, edit_bank, name, edits, expected, caller.key_id))
+    origin = Origin(Means.EDIT, caller.key_id)
+    return stored(name, offload(database, edit_bank, name, edits, expected, origin))
+
+
+def history(caller: Caller, name: str, paging: Paging) -> dict[str, Any]:
+    page = listings.list_bank_versions(caller.store.database, name, paging)
+    origins = origins_of(caller.store.database, name, [one["version"] for one in page["items"]])
+    return page | {"items": [one | {"origin": origins[one["version"]]} for one in page["items"]]}
 
 
 def compared(caller: Caller, name: str, query: dict[str, Any]) -> tuple[Row[Any], Row[Any]]:

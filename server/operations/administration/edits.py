@@ -7,7 +7,7 @@ stand for the rest. So an edit obeys the very rules of an upload, and its export
 import re
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row
@@ -31,11 +31,13 @@ from server.operations.publishing.banks import (
     Cells,
     Change,
     Entry,
+    Origin,
     Stored,
     add_bank_version,
     check_ids,
     find_bank,
     images_of,
+    item_rows,
     items_of,
     store_records,
 )
@@ -44,7 +46,6 @@ from server.operations.publishing.versions import Version, check_expected
 from server.store.database import Database
 from server.store.tables import bank_items, item_records
 
-IDS_PER_READ = 1_000
 # Cells that follow from others. An edit of those others works them out afresh.
 _DERIVED = {"difficulty": {*STEPS}, "model": {*STEPS, "discrimination", "guessing"}}
 
@@ -68,7 +69,7 @@ def edit_bank(
     name: str,
     edits: Sequence[Edit],
     expected: Container[str] | None,
-    key_id: int | None,
+    origin: Origin,
 ) -> Version:
     """Make one version with all these edits, unless they change nothing.
 
@@ -76,11 +77,15 @@ def edit_bank(
     """
     ids = [edit.item for edit in edits]
     if len(set(ids)) < len(ids):
-        raise InputError(Problem("An item is listed twice.", "Give each item once.", "items"))
+        raise InputError(
+            Problem(
+                "An item is listed twice.", "Give each item once.", "items", code="duplicate_id"
+            )
+        )
     while True:
         base = find_bank(database, name)
         before = _read(database, base, ids)
-        after = _checked(database, base, _applied(base, before, edits))
+        after = _checked(database, base, _applied(base, before, edits), origin.base)
         changed = {item: after[item] for item in ids if after[item] != before.get(item)}
         if not changed:
             return Version(base.id, base.version, created=False)
@@ -92,9 +97,24 @@ def edit_bank(
         opened = {item: Entry(changed[item].place, one.digest()) for item, one in stored.items()}
         store_records(database, {opened[item].digest: one for item, one in stored.items()})
         headers = _headers(base, [one.record for one in stored.values()])
-        change = Change(name, base, closed, opened, headers, edited=True)
-        if version := add_bank_version(database, change, key_id):
+        made_from = origin.base or base.version
+        made = origin._replace(base=made_from, merged=made_from != base.version)
+        if version := add_bank_version(database, Change(name, base, closed, opened, headers, made)):
             return version
+
+
+def edit_between(item: str, before: Stored | None, after: Stored) -> Edit:
+    """The edit that turns an item into another, or adds it."""
+    cleared = dict.fromkeys(before.record if before else (), "")
+    return Edit(item, cleared | dict(after.record), new=before is None)
+
+
+def with_cells(record: Cells, item: str, given: Mapping[str, object]) -> dict[str, str]:
+    """An item's filled cells after an edit, not yet checked."""
+    cells = _cells(item, given)
+    stale = [name for name, sources in _DERIVED.items() if any(map(cells.get, sources))]
+    kept = {name: text for name, text in record.items() if name not in stale}
+    return {name: text for name, text in (kept | cells).items() if text}
 
 
 def _applied(base: Row[Any], before: dict[str, Placed], edits: Sequence[Edit]) -> dict[str, Placed]:
@@ -107,11 +127,7 @@ def _applied(base: Row[Any], before: dict[str, Placed], edits: Sequence[Edit]) -
             place, record, images, size = size, {}, None, size + 1
         else:
             raise Refusal(Code.not_found, f"The bank has no item {quoted(item)}.")
-        cells = _cells(item, given)
-        stale = [name for name, sources in _DERIVED.items() if any(map(cells.get, sources))]
-        kept = {} if new else {name: text for name, text in record.items() if name not in stale}
-        filled = {name: text for name, text in (kept | cells).items() if text}
-        items[item] = Placed(place, filled, images)
+        items[item] = Placed(place, with_cells({} if new else record, item, given), images)
     check_limit(size, MOST_ITEMS, "items")
     return items
 
@@ -120,15 +136,23 @@ def _cells(item: str, given: Mapping[str, object]) -> dict[str, str]:
     check_ids([item])
     cells = {bank_name(name): cell_text(value).strip() for name, value in given.items()}
     if "" in cells or len(cells) < len(given):
-        problem = Problem("A field has no name, or is given twice.", "Give each field once.")
+        problem = Problem(
+            "A field has no name, or is given twice.",
+            "Give each field once.",
+            code="duplicate_column",
+        )
     elif cells.setdefault("id", item) != item:
-        problem = Problem("An item's id cannot change.", "Add a new item, and retire this one.")
+        problem = Problem(
+            "An item's id cannot change.", "Add a new item, and retire this one.", code="invalid_id"
+        )
     else:
         return cells
     raise InputError(replace(problem, place=f"item {quoted(item)}"))
 
 
-def _checked(database: Database, base: Row[Any], edited: dict[str, Placed]) -> dict[str, Placed]:
+def _checked(
+    database: Database, base: Row[Any], edited: dict[str, Placed], made_from: int | None
+) -> dict[str, Placed]:
     """The items as a bank file gives them back, or else every problem with them."""
     others = _witnesses(database, base, edited)
     rows = sorted([*edited.values(), *others], key=lambda row: row.place)
@@ -139,9 +163,9 @@ def _checked(database: Database, base: Row[Any], edited: dict[str, Placed]) -> d
         refuse(replace(problem, place="") for problem in header_problems(sorted(used)))
         bank_from_records(records)
     except InputError as error:
-        raise InputError(_by_item(problem, records) for problem in error.problems) from None
+        raise InputError(by_item(problem, records) for problem in error.problems) from None
     lines = csv_lines(headers, ([record.get(name) for name in headers] for record in records))
-    find = _finder(database, base, rows)
+    find = _finder(database, base, rows, made_from)
     columns = {name: [record.get(name, "") for record in records] for name in headers}
     refuse(find_content(columns["id"], columns, find)[1])
     try:
@@ -151,20 +175,33 @@ def _checked(database: Database, base: Row[Any], edited: dict[str, Placed]) -> d
         raise InputError(replace(problem, place="") for problem in error.problems) from None
     read_back = bank_records(bank)
     if [record["id"] for record in read_back] != [record["id"] for record in records]:
-        raise InputError(Problem("A bank file cannot hold this id.", "Use plain text.", "id"))
+        raise InputError(
+            Problem("A bank file cannot hold this id.", "Use plain text.", "id", code="invalid_id")
+        )
     return {
         record["id"]: Placed(row.place, *Stored.of(record, bank.images))
         for row, record in zip(rows, read_back, strict=True)
     }
 
 
-def _finder(database: Database, base: Row[Any], rows: Sequence[Placed]) -> FindImage:
-    """An edit may name any picture of the bank, but the rest is read only for one new to it."""
+def _finder(
+    database: Database, base: Row[Any], rows: Sequence[Placed], made_from: int | None
+) -> FindImage:
+    """An edit may name any picture of the bank, or else of the version that it was made from.
+
+    Those are read only for a picture that is new to the item.
+    """
     own: dict[str, Image] = {}
     for row in rows:
         own |= left_in_store(row.images or {})
-    others = cache(partial(images_of, database, base))
-    return lambda name: own.get(name) or others().get(name)
+
+    @cache
+    def of_version(number: int | None) -> dict[str, Image]:
+        return images_of(database, find_bank(database, base.name, number)) if number else {}
+
+    return lambda name: (
+        own.get(name) or of_version(base.version).get(name) or of_version(made_from).get(name)
+    )
 
 
 def _witnesses(database: Database, base: Row[Any], edited: dict[str, Placed]) -> list[Placed]:
@@ -189,12 +226,7 @@ def _witnesses(database: Database, base: Row[Any], edited: dict[str, Placed]) ->
 
 
 def _read(database: Database, version: Row[Any], ids: Collection[str]) -> dict[str, Placed]:
-    listed, found = list(ids), {}
-    for first in range(0, len(listed), IDS_PER_READ):
-        wanted = bank_items.c.item.in_(listed[first : first + IDS_PER_READ])
-        for row in database.rows(items_of(version).where(wanted)):
-            found[row.record["id"]] = Placed._make(row)
-    return found
+    return {row.record["id"]: Placed._make(row) for row in item_rows(database, version, ids)}
 
 
 def _headers(base: Row[Any], records: Collection[Cells]) -> list[str]:
@@ -204,7 +236,7 @@ def _headers(base: Row[Any], records: Collection[Cells]) -> list[str]:
     return bank_headers([*base.headers, *sorted(used)])
 
 
-def _by_item(problem: Problem, records: Sequence[Cells]) -> Problem:
+def by_item(problem: Problem, records: Sequence[Cells]) -> Problem:
     """Name the item, where the check names a row of the small bank."""
     place = re.sub(
         r"^row (\d+)", lambda row: f"item {quoted(records[int(row[1]) - 1]['id'])}", problem.place

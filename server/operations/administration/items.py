@@ -1,24 +1,42 @@
 """Reading a version of a bank: its items, how it differs from another, and its file."""
 
-from collections.abc import Iterator, Mapping
+import heapq
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
 
-from sqlalchemy import Double, Row, func, select
+from sqlalchemy import Double, Row, Select
 
 from cat.bank import Image
+from itembank.formats.banks.archive import zip_chunks
 from itembank.formats.banks.bank_columns import NUMBERS
-from itembank.formats.banks.bank_file import bank_zip
 from itembank.formats.tables.table import csv_lines
+from itembank.formats.tables.writing import spreadsheet_bytes
 from server.errors import Code, Refusal
 from server.jobs.offload import offload
 from server.operations.paging import Paging, matching, page_of
-from server.operations.publishing.banks import Cells, held_by, images_of, items_of, read_items
+from server.operations.publishing.banks import (
+    Cells,
+    Stored,
+    differing_ids,
+    images_of,
+    items_of,
+    read_items,
+    stored_items,
+)
 from server.operations.publishing.images import load_image
+from server.operations.publishing.origins import stamp_of
 from server.store.database import Database
 from server.store.tables import bank_items, item_records
 
+ROWS_PER_SEARCH_READ = 1_000
+
 _NUMBERS = frozenset(NUMBERS)
 _RECORD = item_records.c.record
+_DIGITS = re.compile(r"([0-9]+)")
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def item_view(record: Cells) -> dict[str, Any]:
@@ -41,42 +59,50 @@ def list_items(
     search: str | None = None,
     min_difficulty: float | None = None,
     max_difficulty: float | None = None,
+    area: str | None = None,
     **cells: str,
 ) -> dict[str, Any]:
-    """The items that have all these `cells`, in the bank's order."""
+    """The items that have all these `cells`, in the bank's order.
+
+    `search` is part of the id, prompt or content area, and `area` is a whole content area. Both
+    ignore case and accents.
+    """
     query = items_of(version).where(
         *matching(*((_RECORD[name].as_string(), text) for name, text in cells.items()))
     )
-    if search is not None:
-        in_prompt = _RECORD["prompt"].as_string().icontains(search, autoescape=True)
-        query = query.where(bank_items.c.item.icontains(search, autoescape=True) | in_prompt)
     difficulty = _RECORD["difficulty"].as_string().cast(Double)
     if min_difficulty is not None:
         query = query.where(difficulty >= min_difficulty)
     if max_difficulty is not None:
         query = query.where(difficulty <= max_difficulty)
+    if search or area:
+        found = _search(database, version, query, paging, _folded(search), _folded(area))
+        query = query.where(bank_items.c.place.in_(list(islice(found, paging.limit + 1))))
     return page_of(database, query, bank_items.c.place, paging, lambda row: item_view(row.record))
 
 
+def has_questions(database: Database, version: Row[Any]) -> bool:
+    asking = items_of(version).where(_RECORD["prompt"].as_string().is_not(None))
+    return "prompt" in version.headers and database.row(asking.limit(1)) is not None
+
+
+def has_pictures(database: Database, version: Row[Any]) -> bool:
+    showing = items_of(version).where(item_records.c.images.is_not(None))
+    return "prompt" in version.headers and database.row(showing.limit(1)) is not None
+
+
 def diff(database: Database, old: Row[Any], new: Row[Any], paging: Paging) -> dict[str, Any]:
-    """The items that were added, removed or changed, by id. One that only moved is left out."""
-    item, digest = bank_items.c["item", "digest"]
-    differing = (
-        select(item)
-        .where(bank_items.c.series.in_({old.series, new.series}), held_by(old) != held_by(new))
-        .group_by(item)
-        .having((func.count() == 1) | (func.min(digest) != func.max(digest)))
-    )
-    page = page_of(database, differing, item, paging, lambda row: row.item)
-    ids = page["items"]
-    before, after = (
-        {
-            row.record["id"]: item_view(row.record) | _picture_fields(row)
-            for row in database.rows(items_of(version).where(item.in_(ids)))
-        }
-        for version in (old, new)
-    )
-    return page | {"items": [_difference(id_, before.get(id_), after.get(id_)) for id_ in ids]}
+    """The items that were added, removed or changed, by id, with Q2 before Q10."""
+    keys: Iterable[Any] = map(_natural_key, differing_ids(database, old, new))
+    if paging.cursor is not None:
+        keys = filter(_natural_key(str(paging.cursor)).__lt__, keys)
+    ids = [item for _, item in heapq.nsmallest(paging.limit + 1, keys)]
+    shown = ids[: paging.limit]
+    before, after = (stored_items(database, version, shown) for version in (old, new))
+    return {
+        "items": [_difference(item, before.get(item), after.get(item)) for item in shown],
+        "next": shown[-1] if len(ids) > len(shown) else None,
+    }
 
 
 def bank_csv(database: Database, version: Row[Any]) -> bytes:
@@ -85,27 +111,67 @@ def bank_csv(database: Database, version: Row[Any]) -> bytes:
     return b"".join(map(str.encode, csv_lines(version.headers, rows)))
 
 
+def bank_spreadsheet(database: Database, version: Row[Any], extension: str) -> bytes:
+    """The version as a bank file for a person, with its stamp. Call it by `offload`."""
+    views = (item_view(row.record) for row in read_items(database, version))
+    rows = (map(view.get, version.headers) for view in views)
+    headers = [*version.headers, stamp_of(version)]
+    return spreadsheet_bytes(extension, headers, (chain(row, [None]) for row in rows))
+
+
 def whole_bank(database: Database, version: Row[Any]) -> Iterator[bytes]:
     """The version as a zip of its file and its pictures."""
     table = offload(database, bank_csv, version)
     return zipped(database, table, offload(database, images_of, version))
 
 
-def zipped(database: Database, table: bytes, named: Mapping[str, Image]) -> Iterator[bytes]:
+def zipped(
+    database: Database, table: bytes, named: Mapping[str, Image], filename: str = "bank.csv"
+) -> Iterator[bytes]:
     """A zip of a bank file and these stored pictures, which are read one at a time."""
-    images = ((name, load_image(database, named[name].digest)) for name in sorted(named))
-    return bank_zip(table, images)
+    images = ((name, load_image(database, named[name].digest).data) for name in sorted(named))
+    return zip_chunks(chain([(filename, table)], images))
 
 
-def _picture_fields(row: Row[Any]) -> dict[str, str]:
-    return {f"picture {name}": digest for name, digest in (row.images or {}).items()}
+def _search(
+    database: Database, version: Row[Any], query: Select[Any], paging: Paging, text: str, area: str
+) -> Iterator[int]:
+    """The places of the matches. SQLite folds only A to Z, and so may PostgreSQL."""
+    place = bank_items.c.place
+    texts = (_RECORD[name].as_string() for name in ("prompt", "content"))
+    query = query.with_only_columns(place, bank_items.c.item, *texts).order_by(place)
+    start = 0 if paging.cursor is None else int(paging.cursor) + 1
+    for first in range(start, version.size, ROWS_PER_SEARCH_READ):
+        rows = database.rows(query.where(place >= first, place < first + ROWS_PER_SEARCH_READ))
+        for at, *cells in map(tuple, rows):
+            item, prompt, content = map(_folded, cells)
+            if area in ("", content) and (text in item or text in prompt or text in content):
+                yield at
 
 
-def _difference(
-    item: str, before: dict[str, Any] | None, after: dict[str, Any] | None
-) -> dict[str, Any]:
+def _folded(text: str | None) -> str:
+    """Text in lower case, without accents."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text or "").casefold())
+    return unicodedata.normalize("NFC", bare)
+
+
+def _natural_key(item: str) -> tuple[list[str], str]:
+    """Numbers compare by their length and then their digits, since an id may hold any number."""
+    parts = _DIGITS.split(item.casefold())
+    parts[1::2] = (f"{len(bare := digits.lstrip('0')):09}{bare}" for digits in parts[1::2])
+    return parts, item
+
+
+def _fields(item: Stored | None) -> dict[str, Any]:
+    if item is None:
+        return {}
+    pictures = {f"picture {name}": digest for name, digest in (item.images or {}).items()}
+    return item_view(item.record) | pictures
+
+
+def _difference(item: str, before: Stored | None, after: Stored | None) -> dict[str, Any]:
     change = "added" if before is None else "removed" if after is None else "changed"
-    old, new = before or {}, after or {}
+    old, new = _fields(before), _fields(after)
     fields = {
         name: {"from": old.get(name), "to": new.get(name)}
         for name in old | new

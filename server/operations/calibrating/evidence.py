@@ -52,7 +52,9 @@ def gather_evidence(store: Store, test: str, version: Row[Any]) -> Evidence:
             kept.append((session.number, bank.index[item], score, seconds))
     if not kept:
         remedy = "Refresh it once people have taken it."
-        raise InputError(Problem("The test has no answers that count.", remedy, "test"))
+        raise InputError(
+            Problem("The test has no answers that count.", remedy, "test", code="too_little_data")
+        )
     order = sorted(people.values(), key=lambda session: (session.started_at, session.number))
     numbers, rows, scores, times = map(np.array, zip(*kept, strict=True))
     persons = pd.Index([session.number for session in order]).get_indexer(pd.Index(numbers))

@@ -1,37 +1,58 @@
 """Asking for a refresh of a test's bank, and accepting what it proposes.
 
-A proposal is the result of a job. Accepting it is an ordinary edit of the bank's newest version,
-made only if that version still bears out what the proposal was worked out from.
+A proposal is the result of a job. Accepting it merges its changes into the bank's newest version,
+if that version still bears out what the proposal was worked out from.
 """
 
 import json
-from collections.abc import Collection, Iterator, Mapping
-from functools import cache, partial
+from collections.abc import Collection, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 from sqlalchemy import Connection, Row, select
 
 from cat.bank import Bank, Status
 from cat.design import Design
 from cat.errors import InputError, Problem
-from itembank.formats.banks.bank_file import bank_from_records, bank_records
+from itembank.formats.banks.bank_file import bank_from_records
 from itembank.formats.tables.cells import quoted
-from itembank.questions.content import meaning
-from itembank.refreshing.proposal import MIN_ANSWERS, Diff, chosen
+from itembank.formats.tables.writing import spreadsheet_bytes
+from itembank.refreshing.proposal import MIN_ANSWERS, PILOT_MIN_ANSWERS, chosen
 from server.errors import Code, Refusal
 from server.jobs import records
 from server.jobs.offload import offload
-from server.operations.administration.edits import Edit, edit_bank
+from server.operations.administration.edits import edit_bank, edit_between, with_cells
 from server.operations.audit import audit
-from server.operations.publishing.banks import find_bank, load_bank
+from server.operations.publishing.banks import (
+    Means,
+    Origin,
+    Stored,
+    differing_ids,
+    find_bank,
+    images_of,
+    read_items,
+    stored_items,
+)
 from server.operations.publishing.deliverable import check_deliverable
+from server.operations.publishing.merging import (
+    MEASURE_PART,
+    QUESTION_PART,
+    WHOLE_ITEM,
+    Difference,
+    Items,
+    Side,
+    is_measured,
+    merge,
+    same_measure,
+)
 from server.operations.publishing.tests import find_test, publish_test
 from server.operations.store import Store
 from server.store.database import Database
 from server.store.tables import bank_versions
 
 KIND = "refresh"
+
+_JUDGED = (QUESTION_PART, MEASURE_PART, "status")
 
 
 class Accepted(NamedTuple):
@@ -44,13 +65,36 @@ class Accepted(NamedTuple):
     test_version: int | None
 
 
+class Conflict(NamedTuple):
+    """An item as the proposal saw it, and as it is now. Its `key` holds while it stays so."""
+
+    key: str
+    then: Stored
+    now: Stored | None
+
+
+class Standing(NamedTuple):
+    """Where each of a proposal's changes stands in the bank's newest version.
+
+    Those `accepted` have the version that took them, or None if they came in by another way. Each
+    of the rest is `due`, as the item that it would give, even if it is among the `conflicts`.
+    The `remeasured` items have had other measures since, so the scale may have moved.
+    """
+
+    accepted: dict[str, int | None]
+    due: dict[str, Stored]
+    conflicts: dict[str, Conflict]
+    remeasured: list[str]
+
+
 def submit_refresh(
-    store: Store, test: str, key_id: int | None, min_answers: int = MIN_ANSWERS
+    store: Store, test: str, key_id: int | None, min_answers: int | None = None
 ) -> str:
     """Queue a refresh against the newest version of the test's bank, and return the job's id."""
-    in_use = find_test(store, test).bank_version_id
-    bank = find_bank(store.database, _bank_name(store.database, in_use))
+    current = find_test(store, test)
+    bank = find_bank(store.database, _bank_name(store.database, current.bank_version_id))
     request = {"test": test, "bank": bank.name, "bank_version": bank.version}
+    min_answers = min_answers or (PILOT_MIN_ANSWERS if current.design.get("pilot") else MIN_ANSWERS)
     return records.add_job(store.database, key_id, KIND, request | {"min_answers": min_answers})
 
 
@@ -67,6 +111,22 @@ def read_proposal(database: Database, job: Row[Any]) -> dict[str, Any]:
     return proposal
 
 
+def review_proposal(database: Database, job: Row[Any]) -> tuple[dict[str, Any], Standing]:
+    """A proposal, and where it stands now. Call it by `offload`."""
+    proposal = read_proposal(database, job)
+    return proposal, _standing(database, job.id, proposal, find_bank(database, proposal["bank"]))
+
+
+def proposal_spreadsheet(database: Database, job: Row[Any], extension: str) -> bytes:
+    """A row for each item that was judged. Call it by `offload`."""
+    proposal, standing = review_proposal(database, job)
+    headers = [name for name in proposal["items"][0] if name != "diff"]
+    rows = (
+        [*map(item.get, headers), standing.accepted.get(item["id"])] for item in proposal["items"]
+    )
+    return spreadsheet_bytes(extension, [*headers, "accepted_in_version"], rows)
+
+
 def accept_proposal(
     store: Store,
     job_id: str,
@@ -74,18 +134,23 @@ def accept_proposal(
     items: Collection[str] | None = None,
     publish: bool = False,
     design: Design | None = None,
+    *,
+    overriding: Collection[str] = (),
+    console: bool = False,
 ) -> Accepted:
     """Make the proposed changes to these items, or to all. Those made already are passed over.
 
-    With `publish` or a `design`, new sessions of the test get the resulting bank.
+    With `publish` or a `design`, new sessions of the test get the resulting bank. A change that
+    conflicts is made only if `overriding` has its conflict's key.
     """
     database = store.database
     job = find_refresh(database, job_id)
     name, test = job.request["bank"], job.request["test"]
     current = find_test(store, test)
     publish = publish or design is not None
+    origin = Origin(Means.REFRESH, key_id, console, job.request["bank_version"], job=job.id)
     number, applied, design = offload(
-        database, _apply, job, key_id, items, current if publish else None, design
+        database, _apply, job, origin, items, overriding, current if publish else None, design
     )
     test_version = current.version if publish else None
     if design:
@@ -97,8 +162,9 @@ def accept_proposal(
 def _apply(
     database: Database,
     job: Row[Any],
-    key_id: int | None,
+    origin: Origin,
     items: Collection[str] | None,
+    overriding: Collection[str],
     current: Row[Any] | None,
     design: Design | None,
 ) -> tuple[int, list[str], Design | None]:
@@ -106,34 +172,113 @@ def _apply(
 
     `current` is the test's newest version, if the test is to get the resulting bank.
     """
-    proposal, bank_of = read_proposal(database, job), cache(partial(load_bank, database))
+    proposal = read_proposal(database, job)
     name = proposal["bank"]
-    changes = {item["id"]: item["diff"] for item in proposal["items"] if item["diff"]}
-    picked = chosen(changes, items)
-    base = bank_of(find_bank(database, name, proposal["bank_version"]).id)
-    proposed = _with(base, changes)
-    newest = find_bank(database, name)
-    bank = bank_of(newest.id)
-    due = {item: own for item, own in changes.items() if item in picked}
-    due = {item: own for item, own in due.items() if not _same(bank, proposed, item)}
-    if due and (problems := list(_outdated(base, proposed, bank, due))):
+    picked = chosen([item["id"] for item in proposal["items"] if item["diff"]], items)
+    if current and _bank_name(database, current.bank_version_id) != name:
+        raise Refusal(Code.proposal_outdated, "The test now uses another bank.")
+    while True:
+        newest = find_bank(database, name)
+        standing = _standing(database, job.id, proposal, newest)
+        _check_current(standing, picked, overriding)
+        due = {item: after for item, after in standing.due.items() if item in picked}
+        before, published = stored_items(database, newest, picked), design
+        if current and (design or due or not _is_in_use(database, current, before)):
+            rows = (due.get(row.record["id"], row).record for row in read_items(database, newest))
+            after = bank_from_records(rows, images_of(database, newest))
+            published = design or _carried_over(Design.from_dict(current.design), after)
+            check_deliverable(after, published)
+        if not due:
+            return newest.version, [], published
+        edits = [edit_between(item, before[item], due[item]) for item in due]
+        try:
+            number = edit_bank(database, name, edits, {str(newest.version)}, origin).number
+        except Refusal as refusal:
+            if refusal.code is not Code.version_mismatch:
+                raise
+        else:
+            database.write(partial(_audit_refresh, origin.key_id, name, job.id, number))
+            return number, list(due), published
+
+
+def _standing(
+    database: Database, job_id: str, proposal: Mapping[str, Any], newest: Row[Any]
+) -> Standing:
+    began = find_bank(database, newest.name, proposal["bank_version"])
+    diffs = {item["id"]: item["diff"] for item in proposal["items"] if item["diff"]}
+    since, taken = differing_ids(database, began, newest), _taken(database, newest.name, job_id)
+    base, theirs = (stored_items(database, own, {*diffs, *since}) for own in (began, newest))
+    standing, mine = Standing({}, {}, {}, []), dict(base)
+    for item, diff in diffs.items():
+        then, now = base[item], theirs.get(item)
+        cells = {name: change["to"] for name, change in diff.items()}
+        mine[item] = then._replace(record=with_cells(then.record, item, cells))
+        left = {item: now} if now else {}
+        merged = merge({item: then}, {item: mine[item]}, left, lambda _: Side.MINE)
+        if merged.items == left or (item in taken and now != then):
+            standing.accepted[item] = taken.get(item)
+            continue
+        standing.due[item] = merged.items[item]
+        # A verdict rests on the item's question, measure and status, even where it changes none.
+        if merged.conflicts or any(one.part in _JUDGED for one in merged.kept):
+            key = Difference(item, WHOLE_ITEM, then, now or then).key
+            standing.conflicts[item] = Conflict(key, then, now)
+
+    had_scale = any(item["old"] is not None for item in proposal["items"])
+    for item in sorted(theirs.keys() & since):
+        if item in base:
+            known = any(same_measure(theirs[item], own[item]) for own in (base, mine))
+        else:
+            known = had_scale or not is_measured(theirs[item])
+        if not known:
+            standing.remeasured.append(item)
+    return standing
+
+
+def _taken(database: Database, name: str, job_id: str) -> dict[str, int]:
+    """The items whose changes were accepted from this proposal, with the version of each."""
+    query = select(bank_versions).filter_by(name=name).order_by(bank_versions.c.version)
+    return {
+        item: version.version
+        for version in database.rows(
+            query.where(bank_versions.c.origin["job"].as_string() == job_id)
+        )
+        for item in differing_ids(database, find_bank(database, name, version.version - 1), version)
+    }
+
+
+def _check_current(standing: Standing, picked: set[str], overriding: Collection[str]) -> None:
+    """Refuse changes to items that were edited since, or on a scale that may have moved."""
+    due = picked & standing.due.keys()
+    remedy = "Refresh again, or accept the other items without it."
+    problems = [
+        Problem(
+            "It has been edited or removed since.",
+            remedy,
+            f"item {quoted(item)}",
+            code="edit_conflict",
+        )
+        for item, conflict in standing.conflicts.items()
+        if item in due and not (conflict.now and conflict.key in overriding)
+    ]
+    message = "Its measure has changed since, so the scale may have too."
+    problems += [
+        Problem(message, "Refresh again.", f"item {quoted(item)}", code="edit_conflict")
+        for item in standing.remeasured
+        if due and item not in due
+    ]
+    if problems:
         raise Refusal(Code.proposal_outdated, problems=problems)
 
-    if current:
-        if _bank_name(database, current.bank_version_id) != name:
-            raise Refusal(Code.proposal_outdated, "The test now uses another bank.")
-        after, in_use = _with(bank, due), bank_of(current.bank_version_id)
-        if design is None and (due or not all(_same(in_use, proposed, item) for item in picked)):
-            design = _carried_over(Design.from_dict(current.design), after)
-        if design:
-            check_deliverable(after, design)
 
-    number = newest.version
-    if due:
-        edits = [Edit(item, _cells(diff)) for item, diff in due.items()]
-        number = edit_bank(database, name, edits, {str(number)}, key_id).number
-        database.write(partial(_audit_refresh, key_id, name, job.id, number))
-    return number, list(due), design
+def _is_in_use(database: Database, test: Row[Any], items: Items) -> bool:
+    """Whether a test has these items with these measures and statuses already."""
+    (version,) = database.rows(select(bank_versions).filter_by(id=test.bank_version_id))
+    used = stored_items(database, version, items)
+    return used.keys() == items.keys() and all(
+        same_measure(own, items[item]) and own.record["status"] == items[item].record["status"]
+        for item, own in used.items()
+    )
 
 
 def _audit_refresh(
@@ -147,50 +292,17 @@ def _bank_name(database: Database, bank_version_id: int) -> str:
     return str(version.name)
 
 
-def _cells(diff: Diff) -> dict[str, str]:
-    return {name: change["to"] or "" for name, change in diff.items()}
-
-
-def _with(bank: Bank, changes: Mapping[str, Diff]) -> Bank:
-    rows = (record | _cells(changes.get(record["id"], {})) for record in bank_records(bank))
-    filled = ({name: text for name, text in row.items() if text} for row in rows)
-    return bank_from_records(filled, bank.images)
-
-
-def _same(one: Bank, other: Bank, item: str) -> bool:
-    """Whether an item of `other` has the same measure and status in `one`."""
-    return (
-        item in one.index
-        and one.status[one.index[item]] is other.status[other.index[item]]
-        and _steps(one, item) == _steps(other, item)
-    )
-
-
-def _steps(bank: Bank, item: str) -> list[float]:
-    steps = bank.steps[bank.index[item]]
-    return list(steps[~np.isnan(steps)])
-
-
-def _outdated(base: Bank, proposed: Bank, bank: Bank, due: Collection[str]) -> Iterator[Problem]:
-    """Edits since the proposal to the items that it changes, or to the scale that it rests on."""
-    remedy = "Refresh again, or accept the other items without it."
-    for item in due:
-        if not _same(bank, base, item) or meaning(bank, item) != meaning(base, item):
-            yield Problem("It has been edited or removed since.", remedy, f"item {quoted(item)}")
-    for item in bank.ids:
-        if item in base.index:
-            known = _steps(bank, item) in (_steps(base, item), _steps(proposed, item))
-        else:
-            known = bool(base.measured.any()) or not _steps(bank, item)
-        if not known and item not in due:
-            message = "Its measure has changed since, so the scale may have too."
-            yield Problem(message, "Refresh again.", f"item {quoted(item)}")
-
-
 def _carried_over(design: Design, bank: Bank) -> Design:
     """The test's own design, with no more pretest items than the bank has left."""
     if design.pilot:
         remedy = 'Give the design of the real test, such as {"see": 0.3}.'
-        raise InputError(Problem("The test is a pilot, which gives no scores.", remedy, "design"))
+        raise InputError(
+            Problem(
+                "The test is a pilot, which gives no scores.",
+                remedy,
+                "design",
+                code="missing_value",
+            )
+        )
     left = int(bank.has_status(Status.PRETEST).sum())
     return design.replace(pretest_items=min(design.pretest_items, left))

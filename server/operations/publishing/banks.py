@@ -4,7 +4,8 @@ import hashlib
 import json
 import secrets
 import time
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from enum import StrEnum
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,6 +16,7 @@ from sqlalchemy import (
     Select,
     and_,
     bindparam,
+    func,
     insert,
     select,
     update,
@@ -22,20 +24,21 @@ from sqlalchemy import (
 
 from cat.bank import Bank, Image
 from cat.errors import Problem, refuse
-from itembank.formats.banks.bank_file import bank_from_checked, bank_headers, bank_records
+from itembank.formats.banks.bank_file import bank_from_checked
 from itembank.formats.tables.cells import quoted
 from itembank.questions.content import image_names
 from server.errors import Code, Refusal
 from server.limits import LONGEST_ITEM_ID
-from server.names import NAME, check_name
+from server.names import NAME
 from server.operations.audit import audit
-from server.operations.publishing.images import Digests, StagedImage, left_in_store, store_images
-from server.operations.publishing.versions import Version, check_expected, newest
+from server.operations.publishing.images import Digests, left_in_store
+from server.operations.publishing.versions import Version, newest
 from server.store.bulk import Bulk
 from server.store.database import Database
 from server.store.tables import bank_items, bank_versions, item_records
 
 ROWS_PER_READ = 200
+IDS_PER_READ = 1_000
 ROWS_PER_WRITE = 250
 CHARACTERS_PER_WRITE = 2**19
 # A version that changes more rows than this begins a series of its own, in many short writes.
@@ -53,9 +56,10 @@ _CLOSE = update(bank_items).where(
 )
 _ADD_ITEMS = Bulk(insert(bank_items), ["series", "since", "until", "item", "place", "digest"])
 _ADD_RECORDS = Bulk(insert(item_records), ["digest", "record", "images"])
-_STORED = select(item_records.c.digest).where(
+_RECORDS = select(item_records).where(
     item_records.c.digest.in_(bindparam("digests", expanding=True))
 )
+_STORED = _RECORDS.with_only_columns(item_records.c.digest)
 _canonical = json.JSONEncoder(sort_keys=True).encode
 
 
@@ -82,6 +86,36 @@ class Stored(NamedTuple):
         return hashlib.sha256(_canonical(content).encode()).hexdigest()
 
 
+class Means(StrEnum):
+    """What made a version."""
+
+    UPLOAD = "upload"
+    EDIT = "edit"
+    CALIBRATION = "calibration"
+    REFRESH = "refresh"
+
+
+class Origin(NamedTuple):
+    """Who and what made a version, and from which earlier one, its `base`.
+
+    It is `merged` if it also holds changes that others had made since the base.
+    """
+
+    means: Means
+    key_id: int | None = None
+    console: bool = False
+    base: int | None = None
+    merged: bool = False
+    file: str | None = None
+    job: str | None = None
+
+    @classmethod
+    def of(cls, version: Row[Any]) -> "Origin":
+        """Release 0.1.0 kept only whether a version was an edit."""
+        stored = version.origin or {"means": Means.EDIT if version.edited else Means.UPLOAD}
+        return cls(**stored | {"means": Means(stored["means"])})
+
+
 class Change(NamedTuple):
     """The version after `base`: less the `closed` items, and then with the `opened` ones."""
 
@@ -90,59 +124,27 @@ class Change(NamedTuple):
     closed: Collection[str]
     opened: Mapping[str, Entry]
     headers: list[str]
-    edited: bool
+    origin: Origin
+
+    @property
+    def edited(self) -> bool:
+        return self.origin.means in (Means.EDIT, Means.REFRESH)
 
 
-def store_bank(
-    database: Database,
-    name: str,
-    bank: Bank,
-    expected: Container[str] | None = None,
-    key_id: int | None = None,
-    staged: Collection[StagedImage] = (),
-) -> Version:
-    """Make `bank` the newest version. Edits made on the server give way only to `expected`."""
-    check_name(name)
-    check_ids(bank.ids)
-    records = bank_records(bank)
-    items = [Stored.of(record, bank.images) for record in records]
-    wanted = {item.record["id"]: Entry(place, item.digest()) for place, item in enumerate(items)}
-    headers = bank_headers([*bank.columns, *set().union(*records)])
-    while True:
-        base = database.row(newest(bank_versions, name))
-        held = _entries(database, base) if base else {}
-        if base and held == wanted:
-            return Version(base.id, base.version, created=False)
-        check_expected(base, expected)
-        if base and base.edited and expected is None:
-            raise Refusal(
-                Code.edited_on_server,
-                f"Version {base.version} of the bank holds edits made on the server, which this "
-                f'file would undo. To replace it all the same, send If-Match: "{base.version}".',
-            )
-        closed = [item for item, entry in held.items() if wanted.get(item) != entry]
-        opened = {item: entry for item, entry in wanted.items() if held.get(item) != entry}
-        store_images(database, bank.images.values(), staged)
-        store_records(database, {entry.digest: items[entry.place] for entry in opened.values()})
-        change = Change(name, base, closed, opened, headers, edited=False)
-        if version := add_bank_version(database, change, key_id):
-            return version
-
-
-def add_bank_version(database: Database, change: Change, key_id: int | None) -> Version | None:
+def add_bank_version(database: Database, change: Change) -> Version | None:
     """The new version, or None if another has come after the change's base in the meantime."""
     base = change.base
     size = (base.size if base else 0) + len(change.opened) - len(change.closed)
     details = {"items": list(change.opened)} if change.edited else {"size": size}
     if base and len(change.closed) + len(change.opened) <= MOST_ROWS_AT_ONCE:
-        return database.write(partial(_add_version, change, base.series, size, details, key_id))
-    held, closed = _entries(database, base) if base else {}, set(change.closed)
+        return database.write(partial(_add_version, change, base.series, size, details))
+    held, closed = entries_of(database, base) if base else {}, set(change.closed)
     kept = {item: entry for item, entry in held.items() if item not in closed}
     series = secrets.randbits(63)
     for part in _in_parts({**kept, **change.opened}):
         database.write(partial(_open, series, 0, part))
     rest = change._replace(closed=(), opened={})
-    return database.write(partial(_add_version, rest, series, size, details, key_id))
+    return database.write(partial(_add_version, rest, series, size, details))
 
 
 def store_records(database: Database, records: Mapping[str, Stored]) -> None:
@@ -184,6 +186,49 @@ def read_items(database: Database, version: Row[Any]) -> Iterator[Row[Any]]:
         yield from database.rows(query, first=start)
 
 
+def entries_of(database: Database, version: Row[Any]) -> dict[str, Entry]:
+    """A version's items by id, in order."""
+    query = select(*bank_items.c["item", "place", "digest"]).order_by(bank_items.c.place)
+    rows = database.rows(query.where(held_by(version)))
+    return {item: Entry(place, digest) for item, place, digest in map(tuple, rows)}
+
+
+def read_records(database: Database, digests: Iterable[str]) -> dict[str, Stored]:
+    """Stored items by digest."""
+    wanted = sorted(set(digests))
+    found: dict[str, Stored] = {}
+    for first in range(0, len(wanted), IDS_PER_READ):
+        rows = database.rows(_RECORDS, digests=wanted[first : first + IDS_PER_READ])
+        found |= {digest: Stored(record, images) for digest, record, images in map(tuple, rows)}
+    return found
+
+
+def stored_items(database: Database, version: Row[Any], ids: Iterable[str]) -> dict[str, Stored]:
+    """Those of these items that a version has."""
+    rows = item_rows(database, version, ids)
+    return {row.record["id"]: Stored(row.record, row.images) for row in rows}
+
+
+def item_rows(database: Database, version: Row[Any], ids: Iterable[str]) -> Iterator[Row[Any]]:
+    """The rows of `items_of` that have these ids."""
+    wanted = list(ids)
+    for first in range(0, len(wanted), IDS_PER_READ):
+        among = bank_items.c.item.in_(wanted[first : first + IDS_PER_READ])
+        yield from database.rows(items_of(version).where(among))
+
+
+def differing_ids(database: Database, old: Row[Any], new: Row[Any]) -> list[str]:
+    """The items that were added, removed or changed. One that only moved is left out."""
+    item, digest = bank_items.c["item", "digest"]
+    query = (
+        select(item)
+        .where(bank_items.c.series.in_({old.series, new.series}), held_by(old) != held_by(new))
+        .group_by(item)
+        .having((func.count() == 1) | (func.min(digest) != func.max(digest)))
+    )
+    return [row.item for row in database.rows(query)]
+
+
 def images_of(database: Database, version: Row[Any]) -> dict[str, Image]:
     """The pictures of a row of `bank_versions` by name, without their bytes."""
     named = item_records.c.images
@@ -206,7 +251,7 @@ def held_by(version: Row[Any]) -> ColumnElement[bool]:
 def check_ids(ids: Collection[str]) -> None:
     remedy = f"Use at most {LONGEST_ITEM_ID} characters."
     refuse(
-        Problem("The id is too long.", remedy, f"item {quoted(item)}")
+        Problem("The id is too long.", remedy, f"item {quoted(item)}", code="invalid_id")
         for item in ids
         if len(item) > LONGEST_ITEM_ID
     )
@@ -214,12 +259,6 @@ def check_ids(ids: Collection[str]) -> None:
 
 def _images_in(rows: Iterable[Row[Any]]) -> dict[str, Image]:
     return left_in_store(dict(pair for row in rows if row.images for pair in row.images.items()))
-
-
-def _entries(database: Database, version: Row[Any]) -> dict[str, Entry]:
-    query = select(*bank_items.c["item", "place", "digest"])
-    rows = database.rows(query.where(held_by(version)))
-    return {item: Entry(place, digest) for item, place, digest in map(tuple, rows)}
 
 
 def _in_parts(
@@ -239,12 +278,7 @@ def _in_parts(
 
 
 def _add_version(
-    change: Change,
-    series: int,
-    size: int,
-    details: Mapping[str, Any],
-    key_id: int | None,
-    connection: Connection,
+    change: Change, series: int, size: int, details: Mapping[str, Any], connection: Connection
 ) -> Version | None:
     name, base = change.name, change.base
     latest = connection.execute(newest(bank_versions, name)).first()
@@ -260,6 +294,7 @@ def _add_version(
         headers=change.headers,
         edited=change.edited,
         created_at=time.time(),
+        origin=change.origin._asdict(),
     )
     version_id = connection.execute(row.returning(bank_versions.c.id)).scalar_one()
     if base and series == base.series:
@@ -268,7 +303,7 @@ def _add_version(
         if change.opened:
             _open(series, number, change.opened, connection)
     action = "bank.edit" if change.edited else "bank.upload"
-    audit(connection, key_id, action, name, version=number, **details)
+    audit(connection, change.origin.key_id, action, name, version=number, **details)
     return Version(version_id, number, created=True)
 
 

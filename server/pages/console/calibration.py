@@ -3,7 +3,7 @@
 from flask import Response, request
 
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
-from itembank.refreshing.proposal import MIN_ANSWERS
+from itembank.refreshing.proposal import MIN_ANSWERS, PILOT_MIN_ANSWERS
 from server.api.access import Caller
 from server.api.job_schemas import CalibrationSchema
 from server.api.jobs import get_job_report
@@ -12,9 +12,16 @@ from server.jobs.records import find_job
 from server.jobs.submitting import submit_job
 from server.limits import LARGEST_PAGE, LARGEST_RESPONSE_FILE
 from server.operations.administration.listings import list_banks, list_tests
-from server.operations.calibrating.calibrations import KIND, read_calibration, save_calibration
+from server.operations.calibrating.calibrations import (
+    KIND,
+    measures_spreadsheet,
+    read_calibration,
+    save_calibration,
+)
 from server.operations.paging import Paging
-from server.pages.console.banks import saved
+from server.operations.publishing.banks import Means, Origin
+from server.pages.console.bank_drafts import saved
+from server.pages.console.downloads import EXTENSION, send_spreadsheet
 from server.pages.console.frame import Pages, filled, render, sliced, uploaded
 from server.pages.console.jobs import follow
 
@@ -28,7 +35,8 @@ def index(caller: Caller) -> Response:
         for listing in (list_banks, list_tests)
     )
     choices = {"model": MODELS, "method": METHODS, "collected": COLLECTIONS}
-    return render("calibrate", banks=banks, tests=tests, choices=choices, min_answers=MIN_ANSWERS)
+    least = {"min_answers": MIN_ANSWERS, "pilot_min_answers": PILOT_MIN_ANSWERS}
+    return render("calibrate", banks=banks, tests=tests, choices=choices, **least)
 
 
 @pages.post("/calibrate", again=index, upload=LARGEST_RESPONSE_FILE)
@@ -47,7 +55,15 @@ def result(caller: Caller, job_id: str) -> Response:
 @pages.post("/calibrations/<job_id>", again=result)
 def save(caller: Caller, job_id: str) -> Response:
     name = request.form.get("name", "").strip()
-    return saved(name, save_calibration(caller.store.database, job_id, name, caller.key_id))
+    origin = Origin(Means.CALIBRATION, caller.key_id, console=True)
+    return saved(name, save_calibration(caller.store.database, job_id, name, origin))
+
+
+@pages.get(f"/calibrations/<job_id>/measures.{EXTENSION}")
+def download(caller: Caller, job_id: str, extension: str) -> Response:
+    job = find_job(caller.store.database, job_id)
+    data = offload(caller.store.database, measures_spreadsheet, job, extension)
+    return send_spreadsheet(f"{job.request.get('bank', 'calibration')}-measures", extension, data)
 
 
 pages.get("/calibrations/<job_id>/report.html")(get_job_report)

@@ -1,5 +1,6 @@
 """A bank's items: finding, previewing, editing, adding and retiring them."""
 
+from contextlib import suppress
 from typing import Any
 
 from flask import Response, request, url_for
@@ -7,6 +8,7 @@ from markupsafe import Markup
 from sqlalchemy import Row
 
 from cat.bank import Status
+from cat.errors import InputError
 from itembank.formats.banks.bank_columns import MEASURES, OPTIONS, QUESTION, TEXTS
 from itembank.formats.banks.bank_file import bank_from_records
 from itembank.questions.markup import show_images
@@ -18,12 +20,17 @@ from server.api.images import image_response
 from server.api.queries import Query, number, text
 from server.jobs.offload import offload
 from server.operations.administration.edits import Edit, edit_bank
-from server.operations.administration.items import list_items
-from server.operations.administration.revisions import revise_item, stored_item
-from server.operations.publishing.banks import Cells, find_bank
+from server.operations.administration.items import has_questions, list_items
+from server.operations.administration.revisions import (
+    Revision,
+    merge_revision,
+    revise_item,
+    stored_item,
+)
+from server.operations.publishing.banks import Cells, Means, Origin, find_bank, stored_items
 from server.operations.publishing.images import left_in_store, load_image
-from server.pages.console.banks import saved
-from server.pages.console.frame import Pages, filled, listed, render
+from server.pages.console.bank_drafts import chosen_sides, saved
+from server.pages.console.frame import Pages, done, filled, listed, render
 
 pages = Pages("items")
 
@@ -37,18 +44,23 @@ class ItemQuery(VersionQuery):
     id = text("The item's id.", required=True)
 
 
-class Revision(Query):
+class Opened(Query):
     opened = number("The version whose cells filled the form.", data_key="_opened", required=True)
-    seen = number("The version that its editor last saw.", data_key="_seen", required=True)
 
 
 @pages.get("/banks/<name>")
 def index(caller: Caller, name: str) -> Response:
     database, query = caller.store.database, listed(ItemsQuery())
     bank = find_bank(database, name, query.pop("version", None))
-    page = list_items(database, bank, **query)
-    newest = find_bank(database, name)
-    return render("items", bank=bank, newest=newest, items=page, statuses=list(Status))
+    area = query.pop("content", None)
+    return render(
+        "items",
+        bank=bank,
+        newest=find_bank(database, name),
+        items=list_items(database, bank, area=area, **query),
+        has_questions=has_questions(database, bank),
+        statuses=list(Status),
+    )
 
 
 @pages.get("/banks/<name>/item")
@@ -74,18 +86,36 @@ def image(caller: Caller, digest: str) -> Response:
 
 @pages.get("/banks/<name>/edit")
 def editor(caller: Caller, name: str) -> Response:
-    bank = find_bank(caller.store.database, name)
-    return _editor(bank, stored_item(caller.store.database, bank, _item_query()["id"]).record)
+    """The address names the version, so the form has the same base whenever a browser returns."""
+    database, query = caller.store.database, _item_query()
+    bank, item = find_bank(database, name, query.get("version")), query["id"]
+    opened = stored_item(database, bank, item)
+    if "version" not in query:
+        return done(url_for(".editor", name=name, id=item, version=bank.version))
+    newest = find_bank(database, name)
+    outdated = stored_items(database, newest, [item]).get(item) != opened
+    return _editor(bank, opened.record, newest=newest, outdated=outdated)
 
 
-@pages.post("/banks/<name>/edit", again=editor)
+def _refused_revision(caller: Caller, name: str) -> Response:
+    """The form as it was sent, with any conflicts that it has by now."""
+    database, revision, conflicts = caller.store.database, _revision(), []
+    bank, newest = find_bank(database, name, revision.opened), find_bank(database, name)
+    with suppress(InputError):  # The page lists its problems already.
+        conflicts = merge_revision(database, newest, revision).conflicts
+    record = {**stored_item(database, bank, revision.item).record, **revision.typed}
+    return _editor(bank, record | {"id": revision.item}, newest=newest, conflicts=conflicts)
+
+
+@pages.post("/banks/<name>/edit", again=_refused_revision)
 def edit(caller: Caller, name: str) -> Response:
-    return _revise(caller, name, load(ItemEditSchema(), _typed()))
+    load(ItemEditSchema(), _typed())
+    return _revise(caller, name)
 
 
-@pages.post("/banks/<name>/retire", again=item)
+@pages.post("/banks/<name>/retire", again=_refused_revision)
 def retire(caller: Caller, name: str) -> Response:
-    return _revise(caller, name, {"status": Status.RETIRED})
+    return _revise(caller, name)
 
 
 @pages.get("/banks/<name>/new")
@@ -97,7 +127,7 @@ def blank(caller: Caller, name: str) -> Response:
 def add(caller: Caller, name: str) -> Response:
     cells = load(BankItemSchema(), _typed())
     new = Edit(cells["id"], cells, new=True)
-    version = offload(caller.store.database, edit_bank, name, [new], None, caller.key_id)
+    version = offload(caller.store.database, edit_bank, name, [new], None, _origin(caller))
     return saved(name, version, new.item)
 
 
@@ -111,13 +141,24 @@ def _typed() -> dict[str, str]:
     return {name: text.replace("\r\n", "\n").strip() for name, text in cells.items()}
 
 
-def _revise(caller: Caller, name: str, cells: Cells) -> Response:
-    database, item, versions = caller.store.database, _item_query()["id"], filled(Revision())
-    version = offload(database, revise_item, name, item, cells, caller.key_id, **versions)
-    return saved(name, version, item)
+def _origin(caller: Caller) -> Origin:
+    return Origin(Means.EDIT, caller.key_id, console=True)
 
 
-def _editor(bank: Row[Any], record: Cells) -> Response:
+def _revision() -> Revision:
+    retiring = request.endpoint == "console.items.retire"
+    typed = {"status": Status.RETIRED.value} if retiring else _typed()
+    return Revision(_item_query()["id"], typed, filled(Opened())["opened"], chosen_sides())
+
+
+def _revise(caller: Caller, name: str) -> Response:
+    database, revision = caller.store.database, _revision()
+    version = offload(database, revise_item, name, revision, _origin(caller))
+    exists = stored_items(database, find_bank(database, name), [revision.item])
+    return saved(name, version, revision.item if exists else None)
+
+
+def _editor(bank: Row[Any], record: Cells, **more: Any) -> Response:
     """A field for each column that the bank uses, and room for more options."""
     given = [name for name in OPTIONS if record.get(name) or request.form.get(name)]
     used = [name for name in (*_ALWAYS, *bank.headers) if not name.startswith("_")]
@@ -133,4 +174,5 @@ def _editor(bank: Row[Any], record: Cells) -> Response:
         attributes=[name for name in columns if name not in (*MEASURES, *_ALWAYS)],
         kinds=list(KINDS),
         statuses=list(Status),
+        **more,
     )

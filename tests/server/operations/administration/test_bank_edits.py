@@ -12,6 +12,7 @@ from server.client.api import Client
 from server.client.upload import publish_file
 from server.operations.administration.edits import Edit, edit_bank
 from server.operations.publishing import banks
+from server.operations.publishing.uploads import upload_bank
 from server.store.tables import bank_items, item_records
 from tests.server.support import QUIZ, another_worker, bank_text, every, refusal, rows
 
@@ -192,12 +193,12 @@ def test_a_large_change_is_written_in_parts_and_seen_whole(api, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(api.database, "write", watched)
         header, _, *rest = QUIZ.replace("**20**", "twenty").splitlines()
-        bank = parse_bank("\n".join([header, *rest]).encode(), "quiz")
-        assert banks.store_bank(api.database, "quiz", bank).number == 2
+        data, origin = "\n".join([header, *rest]).encode(), banks.Origin(banks.Means.UPLOAD)
+        assert upload_bank(api.database, "quiz", data, {"1"}, origin)[0].number == 2
     assert all(items == first for items, _ in seen)
     assert sorted({rows for _, rows in seen}) == [21, 25, 29, 33, 37, 41]
     many = [Edit(f"secret-{k}", {"key": "A"}) for k in range(1, 6)]
-    assert edit_bank(api.database, "quiz", many, None, None).number == 3
+    assert edit_bank(api.database, "quiz", many, None, banks.Origin(banks.Means.EDIT)).number == 3
     assert api("PATCH", "banks/quiz/items/secret-9", {"key": "A"}).json["version"] == 4
 
     assert every(api, "banks/quiz/items?version=1") == first

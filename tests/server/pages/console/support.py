@@ -41,7 +41,7 @@ class _Form(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         own = dict(attributes)
-        if tag == "input" and (own["type"] != "checkbox" or "checked" in own):
+        if tag == "input" and (own["type"] not in ("checkbox", "radio") or "checked" in own):
             self.values[own["name"]] = own.get("value", "")
         elif tag in ("select", "textarea"):
             self._open = tag, own["name"]

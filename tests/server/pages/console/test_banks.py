@@ -59,18 +59,6 @@ def test_a_form_past_its_limit_is_refused_unread(console):
     assert (reply.status_code, "over the limit" in reply.text) == (413, True)
 
 
-def test_an_upload_undoes_no_edit_unseen(api, console):
-    opened = form_in(console.get("banks/quiz/versions"))
-    api("PATCH", "banks/quiz/items/secret-3", {"key": "A"})
-    assert console.post("banks", {"file": upload(QUIZ), "name": "quiz"}).status_code == 428
-    stale = console.post("banks/quiz/versions", opened | {"file": upload(QUIZ)})
-    assert (stale.status_code, item(api)["key"]) == (412, "A")
-    console.post("banks/quiz/versions", form_in(stale) | {"file": upload(QUIZ)})
-    assert item(api)["key"] == "B"
-    assert "changed secret-3 key was A now B" in words(console.get("banks/quiz/diff"))
-    assert "No item differs" in words(console.get("banks/quiz/diff?from=1&to=3"))
-
-
 def test_pages_of_a_search_hold_what_the_api_finds_though_the_bank_changes(api, console):
     api.upload("big", "id,difficulty\n" + "".join(f"q{k},{k % 7 - 3}\n" for k in range(600)))
     wanted = [one["id"] for one in every(api, "banks/big/items?search=1&max_difficulty=1")]
@@ -101,22 +89,6 @@ def test_a_refused_edit_keeps_what_was_typed(api, console):
     assert form_in(reply)["prompt"].split() == ["One", "</textarea>"]
     console.post(EDIT, form_in(reply) | {"key": "A", "option_e": ""})
     assert (item(api)["prompt"], item(api)["key"]) == ("One\n</textarea>", "A")
-
-
-def test_an_edit_waits_only_on_another_edit_of_the_same_item(api, console):
-    opened = form_in(console.get(EDIT))
-    api("PATCH", "banks/quiz/items/secret-4", {"key": "A"})
-    assert "Saved as version 3" in words(console.post(EDIT, opened | {"content": "sums"}))
-
-    opened = form_in(console.get(EDIT))
-    api("PATCH", "banks/quiz/items/secret-3", {"key": "A"})
-    clash = console.post(EDIT, opened | {"prompt": "Mine?"})
-    assert (clash.status_code, 'key They made it "A"' in words(clash)) == (412, True)
-    assert item(api)["prompt"] != "Mine?"
-    assert console.post("banks/quiz/retire?id=secret-3", opened).status_code == 412
-    console.post(EDIT, form_in(clash))
-    assert [item(api)[name] for name in ("prompt", "key", "content")] == ["Mine?", "A", "sums"]
-    assert item(api, "secret-4")["key"] == "A"
 
 
 def test_adding_and_retiring(api, console):

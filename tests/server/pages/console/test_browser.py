@@ -146,7 +146,7 @@ def test_from_responses_to_a_saved_bank(api, visit, page, tmp_path, monkeypatch)
     api.upload("other", bank(measured=8))
     assert [
         console.post(save, {"name": name}).status_code for name in ("quiz", "other", "new")
-    ] == [412, 422, 200]
+    ] == [200, 422, 200]
     console.post("calibrate", {"file": upload("person,a\n")})
     claim = claim_next(api.database)
     claim.finish(Failure("invalid_input", "", [Problem("There are no rows.", place=SCRIPT)]))

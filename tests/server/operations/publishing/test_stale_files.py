@@ -1,0 +1,110 @@
+"""Files that the API is sent after the bank has moved on, and how items are found and ordered."""
+
+import pytest
+
+from cat.design import Design
+from cat.errors import InputError
+from itembank.formats.notes import notes_to
+from server.client.api import Client
+from server.client.upload import publish_file
+from server.operations.access.keys import Role, create_key
+from tests.server.support import QUIZ, every, refusal
+
+THREE = QUIZ.replace("**3**", "three")
+FOUR = QUIZ.replace("**4**", "four")
+
+
+def prompts(api):
+    items = every(api, "banks/quiz/items")
+    return [one["prompt"] for one in items if "**" not in one["prompt"]]
+
+
+def test_a_file_does_not_undo_the_upload_of_another_key(api):
+    api.upload("quiz", THREE, key=create_key(api.database, Role.ADMIN)[1])
+    before, reply = api.stored(), api.upload("quiz", FOUR)
+    assert (refusal(reply), api.stored()) == ((428, "edited_on_server"), before)
+    assert "?base=1" in reply.json["message"]
+    assert "the edits to secret-3" in reply.text
+
+    merged = api.upload("quiz?base=1", FOUR)
+    assert (merged.status_code, "secret-3" in merged.json["notes"][0]) == (201, True)
+    assert api.upload("quiz?base=1", FOUR).status_code == 200
+    assert prompts(api) == ["Which is three?", "Which is four?"]
+    assert api.upload("quiz", FOUR.replace("**5**", "five")).status_code == 428
+
+    clash = api.upload("quiz?base=1", QUIZ.replace("**3**", "drei"))
+    (conflict,) = (one for one in clash.json["problems"] if one["place"])
+    assert conflict["place"] == 'item "secret-3", question'
+    assert ("three" in conflict["message"], "drei" in conflict["message"]) == (True, True)
+    assert refusal(api.upload("quiz?base=9", THREE)) == (404, "not_found")
+
+
+def test_an_edit_stays_safe_after_a_later_upload(api):
+    api("PATCH", "banks/quiz/items/secret-3", {"prompt": "Which is three?"})
+    assert api.upload("quiz", THREE.replace("**4**", "four")).status_code == 201
+    assert refusal(api.upload("quiz", QUIZ)) == (428, "edited_on_server")
+
+
+def test_a_script_may_overwrite_and_undo_its_own_uploads_and_is_told(api):
+    api.upload("quiz", THREE)
+    assert api.upload("quiz", QUIZ.replace("**3**", "drei")).json == {"name": "quiz", "version": 3}
+    undone = api.upload("quiz", FOUR)
+    assert undone.json["notes"] == ["Items put back as in version 1 (1): secret-3."]
+    assert prompts(api) == ["Which is four?"]
+    shorter = api.upload("quiz", FOUR.rpartition("secret-20")[0])
+    assert shorter.json["notes"] == ["Items removed (1): secret-20."]
+
+
+def test_a_script_may_remeasure_its_own_upload_whatever_came_before(api):
+    def shifted(by):
+        rows = (line.split(",", 2) for line in THREE.splitlines()[1:])
+        return "\n".join([QUIZ.split("\n")[0], *(f"{a},{float(b) + by},{c}" for a, b, c in rows)])
+
+    api("PATCH", "banks/quiz/items/secret-3", {"prompt": "Which is three?"})
+    assert [api.upload("quiz", shifted(by)).status_code for by in (0.1, 0.2)] == [201, 201]
+
+
+def test_a_merge_that_would_spoil_the_bank_is_refused(api):
+    api("PATCH", "banks/quiz/items/secret-3", {"enemies": "secret-20"})
+    reply = api.upload("quiz?base=1", QUIZ.rpartition("secret-20")[0])
+    assert [one["place"] for one in reply.json["problems"]] == ['item "secret-3", enemies']
+
+
+def test_versions_say_who_and_what_made_them(api):
+    key_id, key = create_key(api.database, Role.ADMIN, "Kim")
+    api("PATCH", "banks/quiz/items/secret-3", {"key": "A"}, key=key)
+    api.upload("quiz?base=1&file=four.csv", FOUR)
+    upload, edit, _ = (one["origin"] for one in every(api, "banks/quiz/versions"))
+    assert edit.items() >= {"means": "edit", "key_id": key_id, "key_name": "Kim", "base": 1}.items()
+    assert upload.items() >= {"means": "upload", "file": "four.csv", "merged": True}.items()
+
+
+def test_publishing_merges_when_told_the_base_and_says_what_it_kept(live, tmp_path):
+    client, path, notes = Client(live.url, live.key), tmp_path / "bank.csv", []
+    path.write_text(QUIZ)
+    publish_file(client, path, Design(), "merged")
+    client.call("DELETE", "/banks/merged/items/secret-4")
+    path.write_text(THREE)
+    with pytest.raises(InputError, match=r"(?s)--merge.*--replace 2.*edits to secret-4"):
+        publish_file(client, path, Design(), "merged")
+    with notes_to(notes.append):
+        assert publish_file(client, path, Design(), "merged", merge=1)["bank_version"] == 3
+    assert "Later changes are kept: the edits to secret-4" in notes[0]
+
+
+def test_differences_come_in_natural_order_page_after_page(api):
+    ids = ["7", "007x", "Q1", "q2", "Q10", "Q10a", "Q100", "R" + "9" * 40]
+    for difficulty in (0, 1):
+        api.upload("ids", "id,difficulty\n" + "".join(f"{q},{difficulty}\n" for q in ids[::-1]))
+    assert [one["id"] for one in every(api, "banks/ids/diff?limit=3")] == ids
+
+
+@pytest.mark.parametrize(
+    ("search", "found"),
+    [("émile", "ac"), ("EMILE", "ac"), ("algebra", "b"), ("łódź", "Ł"), ("%", ""), ("ρίζα", "b")],
+)
+def test_a_search_ignores_case_and_accents(api, search, found):
+    rows = ["a,Who is Émile?,Names", "b,ΡΊΖΑ?,Algebra", "c,E\u0301mile?,", "Ł,ŁÓDŹ?,"]
+    api.upload("words", "\n".join(["id,prompt,content,kind,key", *(f"{r},text,x" for r in rows)]))
+    items = every(api, f"banks/words/items?limit=1&search={search.replace('%', '%25')}")
+    assert "".join(one["id"] for one in items) == found
