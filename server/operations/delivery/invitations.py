@@ -18,7 +18,7 @@ from functools import cache, partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, insert, literal_column, select, update
 
 from cat.design import Design
 from cat.engine import ENGINE_VERSION
@@ -63,8 +63,13 @@ _DIGESTS = select(sessions.c.id, sessions.c.token_digest).where(
 _COLUMNS = [column.name for column in sessions.c if not column.primary_key]
 _ADD, _values_of = Bulk(insert(sessions).inline(), _COLUMNS), itemgetter(*_COLUMNS)
 _ADD_ROWS = Bulk(insert(roster_rows).inline(), roster_rows.c.keys())
-_RELINK = update(sessions).where(sessions.c.number == bindparam("session"))
-_REVISE = _RELINK.values(moves=sessions.c.moves + 1)
+_CHANGE = update(sessions).where(sessions.c.number == bindparam("session"))
+_RELINK = Bulk(_CHANGE, ["token_digest", "roster_number", "session"])
+_REVISE = Bulk(_CHANGE.values(moves=sessions.c.moves + literal_column("1")), [*_TERMS, "session"])
+_STORED = select(roster_rows.c.position).where(
+    roster_rows.c.roster_number == bindparam("number"),
+    roster_rows.c.position.between(bindparam("first"), bindparam("last")),
+)
 
 
 class Status(StrEnum):
@@ -288,13 +293,13 @@ def _store_part(
 ) -> tuple[list[Invitation], Counter[str]]:
     """Each candidate's invitation, and how many changes of each kind that took."""
     lock_publishing(connection)
-    positions = roster_rows.c.position.between(candidates[0].position, candidates[-1].position)
-    stored = select(roster_rows.c.position).filter_by(roster_number=number).where(positions)
-    if connection.execute(stored.limit(1)).first():
+    part = {"number": number, "first": candidates[0].position, "last": candidates[-1].position}
+    if batch.owner_digest and connection.execute(_STORED, part).all():
         return [], Counter()
     theirs = {"of": batch.test, "who": [one.invitee.examinee for one in candidates]}
-    # Nobody may start between being found unstarted and having their link replaced.
-    connection.execute(_LOCK_INVITED, theirs).all()
+    if connection.dialect.name == "postgresql":
+        # Nobody may start between being found unstarted and having their link replaced.
+        connection.execute(_LOCK_INVITED, theirs).all()
     earlier: defaultdict[str, list[Row[Any]]] = defaultdict(list)
     for session in connection.execute(_EARLIER, theirs):
         earlier[session.examinee].append(session)
@@ -317,9 +322,7 @@ class _Changes:
 
     def __init__(self, batch: _Batch, roster_number: int) -> None:
         self._batch, self._roster_number = batch, roster_number
-        self._added: list[dict[str, Any]] = []
-        self._revised: list[dict[str, Any]] = []
-        self._relinked: list[dict[str, Any]] = []
+        self._rows: dict[Bulk, list[Sequence[Any]]] = {_ADD: [], _REVISE: [], _RELINK: []}
         self._interrupted: list[str] = []
         self.counts = Counter(invited=0, renewed=0, revised=0)
 
@@ -339,11 +342,11 @@ class _Changes:
         terms = _terms(one, last)
         if last is None or last.state not in OPEN:
             own = {"attempt": len(earlier) + 1, "roster_number": self._roster_number}
-            self._added.append(candidate.row | terms | own)
+            self._rows[_ADD].append(_values_of(candidate.row | terms | own))
             self.counts["invited"] += 1
             return outcome(Status.INVITED, candidate.row["id"], candidate.token)
         if any(terms[name] != getattr(last, name) for name in _TERMS):
-            self._revised.append(terms | {"session": last.number})
+            self._rows[_REVISE].append([*(terms[name] for name in _TERMS), last.number])
             self.counts["revised"] += 1
         if last.unshown:
             return outcome(Status.INVITED, last.id, self._relink(candidate, last, "invited"))
@@ -352,11 +355,9 @@ class _Changes:
         return outcome(Status.ALREADY_INVITED, last.id, self._relink(candidate, last, "renewed"))
 
     def store(self, connection: Connection) -> None:
-        if self._added:
-            _ADD.run(connection, map(_values_of, self._added))
-        for statement, changes in ((_REVISE, self._revised), (_RELINK, self._relinked)):
-            if changes:
-                connection.execute(statement, changes)
+        for statement, rows in self._rows.items():
+            if rows:
+                statement.run(connection, rows)
         for session in self._interrupted:
             audit(connection, self._batch.key_id, "session.link", session, test=self._batch.test)
 
@@ -370,8 +371,8 @@ class _Changes:
         return Invitation(one.examinee, Status.ALREADY_STARTED, session.id, token, reason)
 
     def _relink(self, candidate: _Candidate, session: Row[Any], counted_as: str) -> str:
-        link = {"token_digest": candidate.row["token_digest"], "roster_number": self._roster_number}
-        self._relinked.append(link | {"session": session.number})
+        digest = candidate.row["token_digest"]
+        self._rows[_RELINK].append([digest, self._roster_number, session.number])
         self.counts[counted_as] += 1
         return candidate.token
 

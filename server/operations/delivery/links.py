@@ -24,7 +24,7 @@ from server.store.tables import bank_versions, item_records, roster_rows, roster
 
 # What has become of a link since it was made, if it no longer opens a test.
 REPLACED, VOID = "replaced", "void"
-MAX_RECENT_ROSTERS = 20
+MAX_RECENT_ROSTERS = 100
 
 _FINISHED = select(rosters).where(rosters.c.finished_at.is_not(None))
 _ROWS = select(

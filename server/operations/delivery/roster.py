@@ -126,7 +126,7 @@ def id_problems(invitees: Iterable[Invitee]) -> Iterator[Problem]:
     first: dict[str, str] = {}
     for one in invitees:
         if not (0 < len(one.examinee) <= LONGEST_EXAMINEE and is_plain(one.examinee)):
-            message = f"{quoted(one.examinee)} cannot be an id."
+            message = f"{quoted(one.examinee) if one.examinee else 'A blank'} cannot be an id."
             remedy = f"Give 1 to {LONGEST_EXAMINEE} characters on one line."
             yield Problem(message, remedy, one.place, code="invalid_id")
         elif first.setdefault(one.examinee, one.place) != one.place:

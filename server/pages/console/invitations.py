@@ -88,7 +88,6 @@ def form(caller: Caller, name: str) -> Response:
         closed_at=closes_at if closes_at and store.clock() >= seconds_at(closes_at) else None,
         warnings=link_warnings(store.database, test, link_prefix(caller)),
         recent=recent_rosters(store.database, name, _secret(caller, cookie)),
-        days=DAYS_LINKS_KEPT,
     )
     return _keeping(cookie, page)
 
@@ -101,7 +100,8 @@ def send(caller: Caller, name: str) -> Response:
     sender = Sender(caller.key_id, secret, sent.roster_id(name, secret))
     url = url_for(".links", name=name, roster_id=sender.roster_id)
     if find_roster(database, name, sender.roster_id, secret):
-        return done(url, "This form was sent before, so nothing has changed.")
+        notice = "This form was sent before, so nothing has changed."
+        return done(url, f"{notice} For other links, start again from the Invite tab.")
     answers = _read_answers()
     asked, total = offload(
         database,

@@ -16,7 +16,8 @@ from tests.server.operations.delivery.sitting import Sitting, at
 from tests.server.operations.delivery.test_invitations import LONG_ROSTER, before_write
 from tests.server.pages.console.support import Console, upload, words
 from tests.server.pages.console.test_browser import listening
-from tests.server.support import bank_text, every, rows
+from tests.server.running.support import run
+from tests.server.support import bank_text, every, rows, serving_in_process
 
 ON_SQLITE = pytest.mark.parametrize("storage", ["sqlite"], indirect=True)
 CLASS = "Name,Class,Email\nZoë,7A,zoe@example.org\n007,7A,=1+1\n"
@@ -218,3 +219,23 @@ def test_in_a_browser_namesakes_are_asked_about_and_back_kills_no_link(api, page
         page.get_by_role("link", name="Invite others").click()
         page.get_by_role("link", name="John Smith and 1 other").click()
         assert (link("John Smith"), opens(api, john)) == (john, "John Smith")
+
+
+def test_rosters_move_with_the_store_and_an_erasure_outlasts_a_restore(
+    tmp_path, postgres, template
+):
+    (folder := tmp_path / "data").mkdir()
+    with serving_in_process(folder) as api:
+        page = open_form(console := Console(api))(CLASS)
+        _, kept = saved(console, page)
+        run("backup", tmp_path / "backup", "--data", folder)
+        api("POST", "examinees/erase", {"examinee": "Zoë"})
+    secret = console.client.get_cookie("raschcat_links", path="/console").value
+    run("restore", tmp_path / "backup", "--data", folder)
+    run("migrate", "--to", url := postgres.create_database(template), "--data", folder)
+    with serving_in_process(folder, publish=False, key=api.key, RASCHCAT_DATABASE_URL=url) as api:
+        (console := Console(api)).client.set_cookie("raschcat_links", secret, path="/console")
+        assert saved(console, page) == [kept]
+        assert "zoe@" not in "".join(api.stored())
+        assert "same person" in open_form(console)("Name,Class\n007,9C").text
+        assert "1 new link" in open_form(console)(names="Sam").text
