@@ -125,9 +125,8 @@ class Question(ABC):
             fault("scoring", message, remedy)
         self.scoring = scoring
 
-    def _read_order(self, cells: Cells) -> None:
-        """Note which options a shuffle may move."""
-        self._movable: list[int] = []
+    def _read_order(self, cells: Cells) -> None:  # noqa: B027
+        """Note which options a shuffle may move, if there are any."""
 
     def _read_scores(self, cells: Cells, steps: int) -> None:
         self.max_score = self._build(cells, steps)

@@ -78,7 +78,8 @@ def direction_of(text: str) -> Direction | None:
 
 def may_be_rtl(line: str) -> bool:
     """Whether a line runs from the left for its first word's sake, though most are not like it."""
-    if not has_rtl(line) or _LRM in line or direction_of(line) == "rtl":
+    first = _WORD.search(line) if has_rtl(line) else None
+    if not first or first["rtl"] or _LRM in line or direction_of(line) == "rtl":
         return False
     words = list(_WORD.finditer(line))
     rtl = [word for word in words if word["rtl"]]

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from math import lcm
 from string import ascii_uppercase
 
@@ -10,16 +11,17 @@ from itembank.formats.banks.bank_columns import OPTIONS
 from itembank.formats.codes import parse_codes
 from itembank.formats.tables.cells import quoted
 from itembank.questions.base import Cells, Option, Question, Stored, categories, credit_of, fault
+from itembank.questions.shuffling import Order, order_of
 
 DONT_KNOW = "I don't know"
 
-_SPEAKS_OF_PLACE = re.compile(r"\bof (the (above|below|preceding|others)|these)\b", re.IGNORECASE)
-_SPEAKS_OF_LETTERS = re.compile(r"(?i:both |neither |only )?[A-F]((,|,? (and|n?or|&)) [A-F])+\b")
 _MOST_TOTALS = 10_000
 
 
 class Lettered(Question):
     """A question with options, which a response names by their letters."""
+
+    _offers_dont_know = False
 
     def __init__(self, cells: Cells, steps: int) -> None:
         texts = [cells[name] for name in OPTIONS if name in cells]
@@ -31,21 +33,23 @@ class Lettered(Question):
         super().__init__(cells, steps)
 
     def shuffled(self, seed: str) -> Sequence[Option]:
-        drawn = sorted(self._movable, key=lambda k: hashlib.sha256(f"{k} {seed}".encode()).digest())
-        moved = dict(zip(self._movable, drawn, strict=True))
+        movable = self.order.movable
+        drawn = sorted(movable, key=lambda k: hashlib.sha256(f"{k} {seed}".encode()).digest())
+        moved = dict(zip(movable, drawn, strict=True))
         return [self.options[moved.get(place, place)] for place in range(len(self.options))]
 
     def _read_order(self, cells: Cells) -> None:
-        super()._read_order(cells)
-        texts = [option.markdown for option in self.options]
-        if cells.get("pinned", "").lower() != "all":
-            pinned = self._named(cells, "pinned")
-            if not any(map(_SPEAKS_OF_LETTERS.match, texts)):
-                self._movable = [
-                    place
-                    for place, text in enumerate(texts)
-                    if place not in pinned and not _SPEAKS_OF_PLACE.search(text)
-                ]
+        self._pinning = cells.get("pinned", "").lower()
+        self._pinned = () if self._pinning in ("all", "none") else self._named(cells, "pinned")
+
+    @cached_property
+    def order(self) -> Order:
+        """What a shuffle may move. "I don't know" stays last, and `pinned` has the last word."""
+        count = len(self.options) - self._offers_dont_know
+        if self._pinning in ("all", "none"):
+            return Order([*range(count)] if self._pinning == "none" else [])
+        texts = [option.markdown for option in self.options[:count]]
+        return order_of(self.prompt, texts, self._pinned)
 
     def _find(self, letter: object) -> int | None:
         ids = [option.id for option in self.options]
@@ -147,7 +151,7 @@ class Choice(Single):
             fault("scoring", f"No letter is left for {quoted(words)}.", "Remove an option.")
         self.options = (*self.options[:count], Option(ascii_uppercase[count], words))
         self._scores = [*(2 * score for score in self._scores[:count]), 1]
-        self._movable = [place for place in self._movable if place < count]
+        self._offers_dont_know = True
 
 
 class Rating(Single):
@@ -165,7 +169,7 @@ class Rating(Single):
             message = f"There are {count} options, but the item scores 0 to {steps}."
             fault("codes", message, f"Give {steps + 1} options, or their codes, as in 1|2+3|4.")
         self._scores = [codes[code] for code in sorted(codes)] or range(count)
-        self._movable = []
+        self._pinning = "all"
         return max(self._scores)
 
 

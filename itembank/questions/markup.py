@@ -23,12 +23,24 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
     from nh3 import Cleaner
 
+    from itembank.questions.literal import Ambiguity
+
 IMAGE_MARK = "!["
 
 _PLACEHOLDER = re.compile(r'<img src="image:([^"]*)"')
 OUTSIDE = re.compile(r"[a-zA-Z][\w+.-]*:|/|\.\.(/|$)")
+# Every text that has `ambiguities` matches this.
+MAYBE_AMBIGUOUS = re.compile(
+    r"\*[^*]*\*|_[^_]*_|#(?<!##)\s|\]\((?!https?:)|&[A-Za-z]+;|\\[\\.\"'{}?/,;^@]"
+    r"|\n\s*-(?!\s*[^\W\d]{2})"
+)
+# Emphasis on whole words, a product of numbers, a blank that stands alone, and a picture.
+_UNAMBIGUOUS = re.compile(
+    r"(?<!\S)(?:(\*\*?)[^\W_][^*_\\&\[\n]*(?<!\s)\1|_[A-Z][a-z][A-Za-z0-9 ]*(?<! )_)"
+    r"(?=[.,:;?!]?(?:\s|$))|(?<!\S)_+(?=\s|[.?]?\Z)|(?<=\d)\*(?=\d)|!\[[^\[\]]*\]\([^()]*\)"
+)
 _DIRECTED = {"p", "ul", "ol", "table", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"}
-_PLAIN = {"li", "thead", "tbody", "tr", "em", "strong", "code", "pre", "br", "hr"}
+_PLAIN = {"thead", "tbody", "tr", "em", "strong", "code", "pre", "br", "hr"}
 
 
 class Content(NamedTuple):
@@ -104,6 +116,21 @@ def inspect(markdown: str, *, inline: bool) -> Content:
         except InputError as error:
             problems += error.problems
     return Content(images, problems)
+
+
+def ambiguities(markdown: str, *, inline: bool) -> list["Ambiguity"]:
+    """The pieces of a text that may have been meant either as markup or as typed."""
+    if not MAYBE_AMBIGUOUS.search(markdown):
+        return []
+    from itembank.questions.literal import AMBIGUITIES
+    from itembank.questions.syntax import without_formulas
+
+    # Parsing is slow, and most texts with such signs have only the plainest uses of them.
+    if not MAYBE_AMBIGUOUS.search(_UNAMBIGUOUS.sub("~", without_formulas(markdown))):
+        return []
+    env: dict[str, list[Ambiguity]] = {}
+    (_parser().parseInline if inline else _parser().parse)(markdown, env)
+    return list(dict.fromkeys(env.get(AMBIGUITIES, ())))
 
 
 def _parse(markdown: str, inline: bool) -> list["Token"]:
@@ -210,6 +237,7 @@ def _cleaner() -> "Cleaner":
         **{tag: {"dir"} for tag in _DIRECTED},
         "span": {"dir", "class"},
         "ol": {"dir", "start"},
+        "li": {"value"},
         "th": {"class", "scope"},
         "td": {"class"},
         "a": {"href", "title"},

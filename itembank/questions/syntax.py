@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
-from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
-from markdown_it.token import Token
+
+from itembank.questions.literal import keep_literal
 
 _BODY = r"(?:\\.|[^\\$])++"
 # Prices are no formulas: the dollars must hug their text, and stand clear of digits outside it.
@@ -20,10 +20,8 @@ _FORMULA = re.compile(
 # As in "$5 ($x$ each)", where the second dollar opens a formula.
 _PRICE = re.compile(r"\$\d[^$]*[(\[=/*\-–]\$[a-zA-Z\\]")
 _PICTURE = re.compile(r'!\[([^\[\]]*+)\]\(((?:[^\n<>"()]|\([^()\n]*+\))++)\)')
-_TIMES = re.compile(r"(?<=[0-9A-Za-z)])\*(?=[0-9A-Za-z(])")
 _OPENING = re.compile(r"\$|\\\(")
 _FENCE = "$$"
-_SIGNED = re.compile(r"[-+>]\s*[\d.(]")
 
 
 def new_parser() -> MarkdownIt:
@@ -31,9 +29,8 @@ def new_parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")
     parser.inline.ruler.before("escape", "formula", _formula)
     parser.inline.ruler.before("image", "picture", _picture)
-    parser.inline.ruler.before("emphasis", "times", _times)
     parser.block.ruler.before("table", "formula", _fenced_formula, {"alt": ["paragraph"]})
-    parser.core.ruler.after("block", "signs", _signs)
+    keep_literal(parser)
     return parser
 
 
@@ -42,6 +39,11 @@ def possible_formulas(line: str) -> Iterator[tuple[str, bool]]:
     for opening in _OPENING.finditer(line):
         if found := _formula_at(line, opening.start(), len(line)):
             yield found[:2]
+
+
+def without_formulas(text: str) -> str:
+    """Roughly, with no parsing: a dollar sign within code is taken for a formula's too."""
+    return _FORMULA.sub("$", text)
 
 
 def _formula_at(text: str, start: int, stop: int) -> tuple[str, bool, int] | None:
@@ -89,34 +91,3 @@ def _picture(state: StateInline, silent: bool) -> bool:
         token.attrs, token.content = {"src": found[2].strip()}, found[1]
     state.pos = found.end()
     return True
-
-
-def _times(state: StateInline, silent: bool) -> bool:
-    """CommonMark would show `3*4 + 5*6` as 34 + 56, partly in italics."""
-    if not _TIMES.match(state.src, state.pos):
-        return False
-    if not silent:
-        state.pending += "*"
-    state.pos += 1
-    return True
-
-
-def _signs(state: StateCore) -> None:
-    """A lone line such as `- 3 + 5` or `> 5` keeps its sign, and is no list or quotation."""
-    lines, tokens = state.src.split("\n"), state.tokens
-    for place in reversed(range(len(tokens))):
-        token = tokens[place]
-        if (
-            token.type not in ("bullet_list_open", "blockquote_open")
-            or token.level
-            or not token.map
-        ):
-            continue
-        text = "\n".join(lines[slice(*token.map)]).strip()
-        if "\n" not in text and _SIGNED.match(text):
-            end = next(n for n in range(place + 1, len(tokens)) if not tokens[n].level)
-            tokens[place : end + 1] = [
-                Token("paragraph_open", "p", 1, block=True),
-                Token("inline", "", 0, content=text, children=[]),
-                Token("paragraph_close", "p", -1, block=True),
-            ]

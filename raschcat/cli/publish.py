@@ -39,12 +39,14 @@ def publish(
     Give the whole design each time, as a file, as flags or both. Publishing again makes a new
     version if anything has changed, and sessions that have begun keep theirs.
     """
+    from itembank.questions.doubts import DOUBT_CODES
     from server.client.upload import publish_file
 
     if design_file is None and all(value is None for value in flags.values()):
         raise click.UsageError("Give the design: a file with --design, or flags such as --length.")
     design = chosen_design(design_file, flags)
-    test = publish_file(connect(url, data), bank, design, name, bank_name, replace)
+    client = connect(url, data)
+    test = publish_file(client, bank, design, name, bank_name, replace)
     if as_json:
         print_json(test)
         return
@@ -58,3 +60,8 @@ def publish(
         click.echo()
         rows = [(one["severity"], f"{one['message']} {one['remedy']}") for one in test["findings"]]
         print_table(["Severity", "Finding"], rows)
+    if any(one["code"] in DOUBT_CODES for one in test["findings"]):
+        page = f"{client.url}/console/banks/{test['bank']}/questions"
+        click.echo(
+            f"See the questions in doubt at {page}?version={test['bank_version']}&doubts=true"
+        )

@@ -14,6 +14,10 @@ _MARKS = str.maketrans({"\x01": "**", "\x02": "**", "\x03": "_", "\x04": "_", LI
 # A mark counts only with a space or punctuation outside it, and an entity has that at both ends.
 _LETTER = r"[^\s\x01-\x05!-/:-@\[-`{-~]"
 _BESIDE_A_MARK = re.compile(rf"{_LETTER}(?=[\x01\x03])|(?<=[\x02\x04]){_LETTER}")
+# Underscores may be blanks to fill in, unless an entity follows the first. Asterisks are plainer to
+# read, but would be taken for signs of multiplication beside a letter or a bracket.
+_ITALIC_WORDS = re.compile(r"(?<!\S)\x03([^\W_](?:[^\x01-\x05]*[^\W_])?)\x04(?![^\s.,;:?!])")
+_FIRST_IN_ITALICS = re.compile(r"(?<=\x03)(?:\\.|[^`])")
 _SPECIAL = re.compile(r"[\\`*_\[\]<&|$]")
 # The last two would be taken for what a spreadsheet makes of 1/2.
 _STARTS_A_BLOCK = re.compile(
@@ -36,6 +40,7 @@ def line(runs: Iterable[Run]) -> str:
     """The Markdown of one line."""
     text = _marked(runs, lambda run: run.bold, _BOLD, _slanted)
     text = _BESIDE_A_MARK.sub(_entity, _SPACES.sub(" ", text).strip())
+    text = _FIRST_IN_ITALICS.sub(_entity, _ITALIC_WORDS.sub(r"*\1*", text))
     text = _STARTS_A_BLOCK.sub(lambda start: f"{start[0]}\\", text)
     return text.replace(f"!{LINK}", f"\\!{LINK}").translate(_MARKS)
 
@@ -83,4 +88,4 @@ def _escaped(runs: Iterable[Run]) -> str:
 
 
 def _entity(found: re.Match[str]) -> str:
-    return f"&#{ord(found[0])};"
+    return f"&#{ord(found[0][-1])};"

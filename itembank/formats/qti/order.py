@@ -8,10 +8,13 @@ from string import ascii_uppercase
 from itembank.formats.banks.bank_columns import OPTIONS
 from itembank.formats.qti.keys import Cells
 from itembank.formats.tables.cells import LIST_SEPARATOR
+from itembank.questions.kinds import Lettered
 from itembank.questions.question import question_from_cells
 
 # In standard deviations. Two items of four options that both start with their key are past it.
 _BEYOND_CHANCE = 2.4
+
+MIXED = "Its options were mixed and lettered anew, since the keys tended to one place."
 
 
 def is_shuffled(cells: Cells) -> bool:
@@ -34,7 +37,9 @@ def betray_keys(items: Sequence[Cells]) -> bool:
 def mixed(cells: Cells) -> Cells:
     """The cells that change when the options take an order which every import repeats."""
     question = question_from_cells(cells, 0)
-    assert question is not None
+    assert isinstance(question, Lettered)
+    if len(question.order.movable) < 2:
+        return {}
     places = [ascii_uppercase.index(option.id) for option in question.shuffled(repr(cells))]
     changed = {name: cells[OPTIONS[old]] for name, old in zip(OPTIONS, places, strict=False)}
     changed["key"] = LIST_SEPARATOR.join(

@@ -15,7 +15,7 @@ from itembank.formats.banks.bank_row import BankRow
 from itembank.formats.banks.source import Items, Source
 from itembank.formats.notes import note
 from itembank.formats.qti.item import item_cells
-from itembank.formats.qti.order import betray_keys, is_shuffled, mixed
+from itembank.formats.qti.order import MIXED, betray_keys, is_shuffled, mixed
 from itembank.formats.qti.package import MANIFEST, Package, resolved
 from itembank.formats.qti.tree import MOST_PARTS, OLD_QTI, word
 from itembank.formats.qti.usage import Usage
@@ -116,10 +116,9 @@ class _Reading:
         shuffled = [item for item in self.items if is_shuffled(item.cells)]
         if betray_keys([item.cells for item in shuffled]):
             for item in shuffled:
-                item.cells |= mixed(item.cells)
-                item.notes.append(
-                    "Its options were mixed and lettered anew, since the keys tended to one place."
-                )
+                if changed := mixed(item.cells):
+                    item.cells |= changed
+                    item.notes.append(MIXED)
 
     def measure(self, usage: Usage) -> None:
         for item in self.items:

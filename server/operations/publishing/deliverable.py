@@ -1,14 +1,16 @@
-"""What is refused when a test is published, so that it cannot fail in front of an examinee."""
+"""What is refused or pointed out when a test is published, before an examinee meets it."""
 
 from dataclasses import replace
 from itertools import compress
 
 from cat.bank import Bank, Status
 from cat.design import Design
-from cat.engine import engine_for
+from cat.engine import Engine, engine_for
 from cat.errors import InputError, Problem, refuse
 from cat.live.pilot import pilot_engine
+from itembank.questions.doubts import instruction_findings, question_findings
 from itembank.questions.markup import inspect
+from itembank.reports.finding import Finding
 from server.times import seconds_at
 from simulations.checks.cuts import check_cuts
 
@@ -18,9 +20,8 @@ def check_deliverable(bank: Bank, design: Design) -> None:
     if not (design.pilot or bank.measured.any()):
         remedy = "Calibrate the bank first. To gather the answers, give `pilot = true`."
         raise InputError(Problem("No item has a measure.", remedy))
-    engine = (pilot_engine if design.pilot else engine_for)(bank, design)
+    engine = _engine(bank, design)
     check_cuts(engine)
-    scored = engine.bank.usable
     images, problems = inspect(design.instructions or "", inline=False)
     refuse(replace(problem, place="instructions") for problem in problems)
     if images:
@@ -28,8 +29,9 @@ def check_deliverable(bank: Bank, design: Design) -> None:
     opens, closes = design.opens_at, design.closes_at
     if opens and closes and seconds_at(closes) <= seconds_at(opens):
         raise InputError(Problem("It is not after `opens_at`.", "Move one of them.", "closes_at"))
-    asked = scored | (bank.has_status(Status.PRETEST) & (design.pretest_items > 0))
-    prompts = dict(compress(zip(bank.ids, bank.column("prompt"), strict=True), asked))
+    prompts = dict(
+        compress(zip(bank.ids, bank.column("prompt"), strict=True), _asked(bank, engine))
+    )
     if any(prompts.values()):
         message = "It has no question, though other items do, so an examinee could not go on."
         refuse(
@@ -39,3 +41,21 @@ def check_deliverable(bank: Bank, design: Design) -> None:
             for item, prompt in prompts.items()
             if not prompt
         )
+
+
+def doubts_about(bank: Bank, design: Design) -> list[Finding]:
+    """Where the instructions, or the questions that this design asks, may not look as meant."""
+    rows = compress(range(len(bank)), _asked(bank, _engine(bank, design)))
+    return [
+        *question_findings(bank, rows, shuffled=design.shuffle_options),
+        *instruction_findings(design.instructions or ""),
+    ]
+
+
+def _engine(bank: Bank, design: Design) -> Engine:
+    return (pilot_engine if design.pilot else engine_for)(bank, design)
+
+
+def _asked(bank: Bank, engine: Engine) -> list[bool]:
+    pretested = bank.has_status(Status.PRETEST) & (engine.design.pretest_items > 0)
+    return list(engine.bank.usable | pretested)

@@ -17,7 +17,7 @@ from server.operations.audit import audit
 from server.operations.delivery.practice import Separation, check_separation
 from server.operations.delivery.timekeeping import sweep
 from server.operations.publishing.banks import load_bank
-from server.operations.publishing.deliverable import check_deliverable
+from server.operations.publishing.deliverable import check_deliverable, doubts_about
 from server.operations.publishing.readiness import obstacles
 from server.operations.publishing.versions import Version, add_version, newest
 from server.operations.store import Store
@@ -75,7 +75,8 @@ def check_design(
     if not findings:
         return ()
     tried = () if design.pilot else check(bank, design, quick=True).findings
-    return (*obstacles(bank, design), *tried)
+    found = (*obstacles(bank, design), *tried, *doubts_about(bank, design))
+    return tuple(sorted(found, key=lambda finding: finding.severity != "warning"))
 
 
 def _review(

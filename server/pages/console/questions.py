@@ -4,19 +4,22 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from flask import Response, url_for
+from marshmallow import fields
 
 from itembank.formats.banks.bank_file import bank_from_checked
+from itembank.questions.doubts import Doubt, doubts_of
 from itembank.questions.markup import show_images
 from itembank.questions.question import Question, question_of
 from server.api.access import Caller
 from server.api.administration.banks import VersionQuery
 from server.api.queries import PageQuery
+from server.jobs.offload import offload
 from server.operations.answering.views import question_view
-from server.operations.paging import Paging, page_of
-from server.operations.publishing.banks import Cells, Stored, find_bank, items_of
+from server.operations.paging import Paging
+from server.operations.publishing.banks import Cells, Stored, find_bank
 from server.operations.publishing.images import left_in_store
+from server.operations.publishing.questions import list_doubtful, list_questions
 from server.pages.console.frame import Pages, listed, render
-from server.store.tables import bank_items, item_records
 
 pages = Pages("questions")
 
@@ -24,37 +27,37 @@ QUESTIONS_PER_PAGE = 20
 
 
 class QuestionsQuery(PageQuery, VersionQuery):
-    pass
+    doubts = fields.Boolean(load_default=False)
 
 
 class Preview(NamedTuple):
-    """An item's cells, and its question as the API gives it to an examinee."""
+    """An item's cells, its question as the API gives it to an examinee, and what to look at."""
 
     record: Cells
     item: dict[str, Any]
+    doubts: list[Doubt]
 
 
 @pages.get("/banks/<name>/questions")
 def index(caller: Caller, name: str) -> Response:
     database, query = caller.store.database, listed(QuestionsQuery())
     bank = find_bank(database, name, query.get("version"))
-    asked = items_of(bank).where(item_records.c.record["prompt"].as_string().is_not(None))
     paging = Paging(QUESTIONS_PER_PAGE, query["paging"].cursor)
-    page = page_of(
-        database,
-        asked,
-        bank_items.c.place,
-        paging,
-        lambda row: _stored_preview(Stored(row.record, row.images)),
-    )
-    return render("questions", bank=bank, newest=find_bank(database, name), page=page)
+    if query["doubts"]:
+        page = offload(database, list_doubtful, bank, paging)
+    else:
+        page = list_questions(database, bank, paging)
+    page["items"] = list(map(_stored_preview, page["items"]))
+    newest = find_bank(database, name)
+    return render("questions", bank=bank, newest=newest, page=page, only_doubts=query["doubts"])
 
 
 @pages.blueprint.app_template_global()
 def question_preview(
     record: Cells, question: Question, with_images: Callable[[str], str]
 ) -> Preview:
-    return Preview(record, question_view(question, question.options, with_images))
+    item = question_view(question, question.options, with_images)
+    return Preview(record, item, doubts_of(record))
 
 
 def _stored_preview(stored: Stored) -> Preview:

@@ -126,7 +126,7 @@ def test_an_arrays_lines_are_kept_on_their_own_sides(formula, sides):
 
 def test_an_asterisk_between_factors_is_no_emphasis():
     assert inline_html("3*4 + 5*x*(y+1)*2") == "3*4 + 5*x*(y+1)*2"
-    assert inline_html("*not* 4**7**2, *2*3*") == "<em>not</em> 4<strong>7</strong>2, <em>2*3</em>"
+    assert inline_html("*not* 4**7**, *2*3*") == "<em>not</em> 4<strong>7</strong>, <em>2*3</em>"
 
 
 def test_the_space_that_a_row_asks_for_is_not_printed():

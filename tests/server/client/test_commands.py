@@ -138,3 +138,10 @@ def test_a_switch_stands_alone_even_before_a_file(live, data, tmp_path, words, s
     run("publish", *words, bank, "--length", 5, "--name", "switched", *data)
     test = Client(live.url, live.key).call("GET", "/tests/switched")
     assert test["design"]["shuffle_options"] == shuffled
+
+
+def test_publish_says_where_to_see_the_questions_in_doubt(data, design, tmp_path):
+    (tmp_path / "bank.csv").write_text(QUIZ.replace("Which is **3**", "2**3 + 4**2"))
+    printed = run("publish", tmp_path / "bank.csv", *design, "--name", "doubted", *data)
+    assert '"2**3 + 4**2" is shown as typed' in printed
+    assert "/console/banks/doubted/questions?version=1&doubts=true" in printed

@@ -41,3 +41,7 @@ def test_points_move_with_their_options(prompt):
     points = dict(zip(map(new.get, OPTIONS), new["credit"].split("|"), strict=True))
     assert points == {"a": "2", "b": "1", "c": "-3", "d": "-4"}
     assert {new[f"option_{key.lower()}"] for key in new["key"].split("|")} == {"a", "b"}
+
+
+def test_options_that_refer_to_each_other_are_not_mixed():
+    assert mixed(OPTIONS | {"prompt": "?", "key": "D", "option_d": "Both a and b"}) == {}

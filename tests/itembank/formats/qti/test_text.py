@@ -36,6 +36,8 @@ def test_text_stays_text(parts, frame):
     [
         ("<p>un<i>like</i>ly <b>not </b>so</p>", "un<em>like</em>ly <strong>not</strong> so"),
         ("<p>2<m:math><m:mo>|</m:mo><m:mi>$</m:mi></m:math>3</p>", "<mo>|</mo><mi>$</mi></math>"),
+        ("<p><i>at, do</i> <i>f</i>(<i>x</i>)</p>", "<em>at, do</em> <em>f</em>(<em>x</em>)"),
+        ("<p><b><i>a</i></b> <i>*</i></p>", "<strong><em>a</em></strong> <em>*</em>"),
         ("<p>m<sup>2</sup></p>", "<msup><mrow></mrow><mtext>2</mtext></msup>"),
         ('<table><tr><th colspan="2">h</th></tr><tr><td>a</td><td>b</td></tr></table>', "<td>b<"),
         ('<ol type="I"><li>one</li><li>two</li></ol>', "II. two"),
