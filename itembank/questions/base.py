@@ -115,7 +115,11 @@ class Question(ABC):
             f"A {self.kind} question has no use for this.",
             "Clear the cell, or change the kind.",
         )
-        refuse(Problem(message, remedy, name) for name in self.unused if name in cells)
+        refuse(
+            Problem(message, remedy, name, code="invalid_question")
+            for name in self.unused
+            if name in cells
+        )
 
     def _read_scoring(self, cells: Cells) -> None:
         scoring = column_name(cells.get("scoring", "")).replace("judgement", "judgment")
@@ -146,7 +150,8 @@ def response_text(response: Stored | None) -> str:
 
 def fault(place: str, message: str, remedy: str) -> NoReturn:
     """Refuse a cell, or a response."""
-    raise InputError(Problem(message, remedy, place))
+    code = "invalid_response" if place == "response" else "invalid_question"
+    raise InputError(Problem(message, remedy, place, code=code))
 
 
 def all_of(*checks: Callable[[], Found]) -> list[Found]:

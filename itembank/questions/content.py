@@ -70,6 +70,7 @@ def _image(name: str, find: FindImage) -> Image | Problem:
         return find(name) or Problem(
             f"The picture {quoted(name)} is missing.",
             "Check its name, and zip the bank file together with its pictures.",
+            code="missing_picture",
         )
     except InputError as error:
         fault = error.problems[0]

@@ -37,13 +37,21 @@ def checked_image(data: bytes) -> Image:
 def check_image_size(size: int) -> None:
     """Refuse a file past the limit, which is best done before it is read."""
     if size > LARGEST_IMAGE:
-        raise InputError(Problem(f"It has more than {LARGEST_IMAGE:,} bytes.", "Scale it down."))
+        raise InputError(
+            Problem(
+                f"It has more than {LARGEST_IMAGE:,} bytes.",
+                "Scale it down.",
+                code="limit_exceeded",
+            )
+        )
 
 
 def _raster_type(data: bytes) -> str:
     from PIL import Image as pillow
 
-    too_large = Problem(f"It has more than {MOST_PIXELS:,} pixels.", "Scale it down.")
+    too_large = Problem(
+        f"It has more than {MOST_PIXELS:,} pixels.", "Scale it down.", code="limit_exceeded"
+    )
     try:
         with pillow.open(io.BytesIO(data), formats=_RASTERS) as picture:
             if picture.width * picture.height > MOST_PIXELS:
@@ -59,7 +67,9 @@ def _raster_type(data: bytes) -> str:
         raise InputError(too_large) from None
     except Exception:  # Each decoder fails in its own way.
         message = "It is damaged, or is not a PNG, JPEG, GIF, WebP or SVG file."
-        raise InputError(Problem(message, "Save it again as one of these.")) from None
+        raise InputError(
+            Problem(message, "Save it again as one of these.", code="invalid_picture")
+        ) from None
 
 
 def _svg_type(data: bytes) -> str:
@@ -97,10 +107,16 @@ def _svg_type(data: bytes) -> str:
     except InputError:
         raise
     except (expat.ExpatError, LookupError, ValueError) as error:
-        raise InputError(Problem(f"It is a damaged SVG ({error}).", "Save it again.")) from None
+        raise InputError(
+            Problem(f"It is a damaged SVG ({error}).", "Save it again.", code="invalid_picture")
+        ) from None
     if elements[0] != f"{_SVG} svg":
         remedy = f'An SVG starts with <svg xmlns="{_SVG}">.'
-        raise InputError(Problem("It is not a picture that a browser would draw.", remedy))
+        raise InputError(
+            Problem(
+                "It is not a picture that a browser would draw.", remedy, code="invalid_picture"
+            )
+        )
     if _OUTSIDE_STYLE.search("".join(styles)):
         _refuse_svg("a style with an outside address")
     return "image/svg+xml"
@@ -108,4 +124,4 @@ def _svg_type(data: bytes) -> str:
 
 def _refuse_svg(what: str) -> NoReturn:
     message = f"An SVG may only draw, and this one has {what}."
-    raise InputError(Problem(message, "Export it as plain SVG, or as PNG."))
+    raise InputError(Problem(message, "Export it as plain SVG, or as PNG.", code="invalid_picture"))

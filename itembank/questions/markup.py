@@ -166,11 +166,11 @@ def _checked_name(image: "Token") -> str:
     if OUTSIDE.match(name) or "\0" in name:
         message = f"The picture {shown} is outside the bank's folder."
         remedy = "Put it beside the bank file or in a folder there, as in images/map.png."
-        raise InputError(Problem(message, remedy))
+        raise InputError(Problem(message, remedy, code="unsafe_path"))
     if not image.content.strip():
         message = f"The picture {shown} has no alternative text."
         remedy = "Describe it for those who cannot see it: ![A right triangle](triangle.png)."
-        raise InputError(Problem(message, remedy))
+        raise InputError(Problem(message, remedy, code="invalid_markup"))
     return name
 
 
@@ -183,7 +183,11 @@ def _overfull_rows(tokens: Sequence["Token"], markdown: str) -> Iterator[Problem
             row = lines[token.map[0]].strip("> \t").strip("|")
             if len(re.split(r"(?<!\\)\|", row)) > width:
                 message = f"The table row {quoted(row)} has more cells than the header."
-                yield Problem(message, r"Add a column, or write \| for a bar within a cell.")
+                yield Problem(
+                    message,
+                    r"Add a column, or write \| for a bar within a cell.",
+                    code="invalid_markup",
+                )
 
 
 def _flat(tokens: Sequence["Token"]) -> Iterator["Token"]:

@@ -63,7 +63,9 @@ def mathml(source: str, display: bool) -> str:
         _fit(root, 0)
     except _Unfit as reason:
         message = f"The formula {quoted(source)} cannot be shown: {reason}."
-        raise InputError(Problem(message, r"Correct it, or write \$ for a dollar sign.")) from None
+        raise InputError(
+            Problem(message, r"Correct it, or write \$ for a dollar sign.", code="invalid_markup")
+        ) from None
     if display:
         root.set("display", "block")
     return tostring(root, encoding="unicode", short_empty_elements=False)

@@ -28,9 +28,13 @@ def question_from_cells(cells: Mapping[str, str], steps: int) -> Question | None
     kind = cells.get("kind", Choice.kind).lower()
     if kind not in KINDS:
         message = f"Questions of the kind {quoted(kind)} cannot be delivered."
-        raise InputError(Problem(message, suggest(kind, KINDS), "kind"))
+        raise InputError(Problem(message, suggest(kind, KINDS), "kind", code="invalid_question"))
     if "prompt" in cells:
         return KINDS[kind](cells, steps)
     if not cells.keys().isdisjoint(OPTIONS):
-        raise InputError(Problem("There are options but no prompt.", "Write one.", "prompt"))
+        raise InputError(
+            Problem(
+                "There are options but no prompt.", "Write one.", "prompt", code="missing_question"
+            )
+        )
     return None

@@ -55,7 +55,9 @@ def read_number(typed: str, language: str | None = None) -> Fraction:
     _refuse_two_ways(text, language)
     if (size := _size(re.sub(r"^[+-] ?", "", text))) is None:
         remedy = "Type one number in digits, with a point or comma for decimals, and no unit."
-        raise InputError(Problem("This cannot be read as a number.", remedy))
+        raise InputError(
+            Problem("This cannot be read as a number.", remedy, code="invalid_response")
+        )
     return -size if text.startswith("-") else size
 
 
@@ -72,22 +74,30 @@ def _refuse_two_ways(text: str, language: str | None) -> None:
         return
     name = "comma" if mark == "," else "point"
     remedy = f"Type {whole}{part} if the {name} marks thousands, or {decimal} if it marks decimals."
-    raise InputError(Problem(f"{text} can be read in two ways.", remedy))
+    raise InputError(Problem(f"{text} can be read in two ways.", remedy, code="invalid_response"))
 
 
 def _plain(typed: str) -> str:
     """One line, in one Unicode form, with ASCII digits and nothing invisible."""
     if len(typed) > LONGEST_ANSWER:
         remedy = f"Type at most {LONGEST_ANSWER} characters."
-        raise InputError(Problem("The answer is too long.", remedy))
+        raise InputError(Problem("The answer is too long.", remedy, code="invalid_response"))
     kinds = [" " if sign.isspace() else unicodedata.category(sign) for sign in typed]
     if "Cc" in kinds or "Cs" in kinds:
-        raise InputError(Problem("The answer holds a character that is not text.", "Retype it."))
+        raise InputError(
+            Problem(
+                "The answer holds a character that is not text.",
+                "Retype it.",
+                code="invalid_response",
+            )
+        )
     visible = "".join(sign for sign, kind in zip(typed, kinds, strict=True) if kind != "Cf")
     text = _FOLDABLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), visible)
     text = re.sub(r"\d", lambda digit: str(int(digit[0])), text).translate(_PUNCTUATION)
     if not text.strip():
-        raise InputError(Problem("The answer is blank.", "Type an answer."))
+        raise InputError(
+            Problem("The answer is blank.", "Type an answer.", code="invalid_response")
+        )
     return " ".join(text.split())
 
 

@@ -59,7 +59,12 @@ def multiple_key(rules: Processing, options: Sequence[str], most: int, notes: li
             if min(points.values()) < 0:
                 notes.append(_FLOORED)
             return _summed(tried)
-    raise InputError(Problem("It scores neither all or nothing, nor by a sum over the ticks."))
+    raise InputError(
+        Problem(
+            "It scores neither all or nothing, nor by a sum over the ticks.",
+            code="unsupported_format",
+        )
+    )
 
 
 def text_key(rules: Processing, notes: list[str]) -> Cells:

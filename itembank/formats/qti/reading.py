@@ -50,7 +50,10 @@ def read_qti(source: Source) -> Items | None:
     reading = _Reading(package)
     if not (items := reading.items):
         remedy = "Name a bank's own file, or a QTI item, folder or package."
-        refuse(reading.left_out or [Problem("There is no bank file or QTI item here.", remedy)])
+        refuse(
+            reading.left_out
+            or [Problem("There is no bank file or QTI item here.", remedy, code="wrong_file")]
+        )
     for problem in reading.left_out:
         note(f"Left out {problem}")
     reading.name_items()
@@ -156,7 +159,7 @@ class _Reading:
         except InputError as error:
             self._package.count(0)  # Past that limit, the whole package is refused.
             first = error.problems[0]
-            self.left_out.append(Problem(first.message, first.remedy, place))
+            self.left_out.append(Problem(first.message, first.remedy, place, code=first.code))
 
     def _read(self, name: str, *, is_listed: bool) -> None:
         root = None
@@ -175,7 +178,9 @@ class _Reading:
             self._usage_parts += sum(1 for _ in root.iter())
             check_limit(self._usage_parts, MOST_PARTS, "elements of usage data")
         elif is_listed:
-            self.left_out.append(Problem("The file holds no QTI item.", "", name))
+            self.left_out.append(
+                Problem("The file holds no QTI item.", "", name, code="wrong_file")
+            )
         elif root.tag == "manifest":
             self._follow(name, root)
 

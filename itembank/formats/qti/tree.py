@@ -18,6 +18,7 @@ DEEPEST = 100
 OLD_QTI = Problem(
     "This is QTI 1.2, which Canvas and some others export, and which is a different format.",
     "Export or convert it as QTI 2.1, 2.2 or 3.0.",
+    code="unsupported_format",
 )
 _OLD_ROOT = "questestinterop"
 _NUMBER = re.compile(r"[+-]?(\d{1,40}(\.\d{0,40})?|\.\d{1,40})([eE][+-]?\d{1,2})?")
@@ -57,7 +58,7 @@ def parse(data: bytes) -> Element:
 
 def unfit(message: str, remedy: str = "") -> NoReturn:
     """Give the reason why a file or an item is left out."""
-    raise InputError(Problem(message, remedy))
+    raise InputError(Problem(message, remedy, code="unsupported_format"))
 
 
 def flag(element: Element, name: str, default: bool = False) -> bool:

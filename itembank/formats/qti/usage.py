@@ -33,7 +33,12 @@ class Usage:
         self._scaling = answers.get("scaling")
         if not (0 < self._units < math.inf and math.isfinite(self._origin)):
             raise InputError(
-                Problem("This is no scale.", "Give --scale-unit above 0.", "--scale-unit")
+                Problem(
+                    "This is no scale.",
+                    "Give --scale-unit above 0.",
+                    "--scale-unit",
+                    code="invalid_value",
+                )
             )
         self._found: dict[str, dict[str, set[float]]] = defaultdict(lambda: defaultdict(set))
         count = 0

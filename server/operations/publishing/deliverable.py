@@ -19,16 +19,27 @@ def check_deliverable(bank: Bank, design: Design) -> None:
     """Raise `InputError` unless every session of this design on this bank can reach its end."""
     if not (design.pilot or bank.measured.any()):
         remedy = "Calibrate the bank first. To gather the answers, give `pilot = true`."
-        raise InputError(Problem("No item has a measure.", remedy))
+        raise InputError(Problem("No item has a measure.", remedy, code="no_measure"))
     engine = _engine(bank, design)
     check_cuts(engine)
     images, problems = inspect(design.instructions or "", inline=False)
     refuse(replace(problem, place="instructions") for problem in problems)
     if images:
-        raise InputError(Problem("Only a question can show a picture.", "", "instructions"))
+        raise InputError(
+            Problem(
+                "Only a question can show a picture.", "", "instructions", code="invalid_markup"
+            )
+        )
     opens, closes = design.opens_at, design.closes_at
     if opens and closes and seconds_at(closes) <= seconds_at(opens):
-        raise InputError(Problem("It is not after `opens_at`.", "Move one of them.", "closes_at"))
+        raise InputError(
+            Problem(
+                "It is not after `opens_at`.",
+                "Move one of them.",
+                "closes_at",
+                code="conflicting_values",
+            )
+        )
     prompts = dict(
         compress(zip(bank.ids, bank.column("prompt"), strict=True), _asked(bank, engine))
     )
@@ -36,7 +47,10 @@ def check_deliverable(bank: Bank, design: Design) -> None:
         message = "It has no question, though other items do, so an examinee could not go on."
         refuse(
             Problem(
-                message, 'Write its question, or set its status to "retired".', f'item "{item}"'
+                message,
+                'Write its question, or set its status to "retired".',
+                f'item "{item}"',
+                code="missing_question",
             )
             for item, prompt in prompts.items()
             if not prompt

@@ -105,7 +105,9 @@ def _choose_bank_version(store: Store, test: str, bank: str, wanted: int | None)
     query = select(bank_versions).where(bank_versions.c.name == bank)
     versions = store.database.rows(query.order_by(bank_versions.c.version))
     if not versions:
-        raise InputError(Problem(f'There is no bank "{bank}".', "Upload it first.", "bank"))
+        raise InputError(
+            Problem(f'There is no bank "{bank}".', "Upload it first.", "bank", code="not_found")
+        )
     if wanted is None:
         current = store.database.row(_NEWEST, name=test)
         in_use = current.bank_version_id if current else None
@@ -114,4 +116,6 @@ def _choose_bank_version(store: Store, test: str, bank: str, wanted: int | None)
         if row.version == wanted:
             return row
     remedy = f"The newest is {versions[-1].version}."
-    raise InputError(Problem(f"The bank has no version {wanted}.", remedy, "bank_version"))
+    raise InputError(
+        Problem(f"The bank has no version {wanted}.", remedy, "bank_version", code="not_found")
+    )

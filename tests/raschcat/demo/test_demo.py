@@ -72,7 +72,7 @@ def test_only_the_key_is_right_wherever_a_question_can_be_worked_from_its_text()
 
 def test_markdown_changes_nothing_in_a_question_but_its_bold_word():
     def text(markup):
-        return html.unescape(re.sub(r'</?(p|strong)( dir="auto")?>', "", markup))
+        return html.unescape(re.sub(r'</?(p|strong)( dir="ltr")?>', "", markup))
 
     bank = rc.read_bank(pilot.QUESTIONS)
     for index, row in enumerate(ROWS):

@@ -24,7 +24,7 @@ export function parsed(html) {
 }
 
 /** Chrome draws no enclosure and other browsers draw their own, so ours takes the place of theirs. */
-export function restyleEnclosures(root) {
+function restyleEnclosures(root) {
   for (const enclosure of root.querySelectorAll("menclose[notation]")) {
     const notation = enclosure.getAttribute("notation");
     if (!notation.split(" ").every((name) => STYLED_NOTATION.test(name))) continue;
@@ -99,3 +99,5 @@ export function reachWideParts() {
     else part.removeAttribute("tabindex");
   }
 }
+
+restyleEnclosures(document); // A practice test's instructions come with its page.
