@@ -6,7 +6,6 @@ from marshmallow.validate import OneOf, Range
 from cat.bank import MOST_GUESSING
 from cat.chance import MOST_SEED
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
-from itembank.refreshing.proposal import MIN_ANSWERS
 from server.api.queries import PageQuery, number, text
 from server.api.schemas import Body, DesignField, DesignSchema, ErrorSchema
 from server.jobs.records import State
@@ -52,8 +51,7 @@ class RefreshSchema(Body):
     min_answers = fields.Integer(
         strict=True,
         validate=Range(1, MOST_SIMULATED),
-        load_default=MIN_ANSWERS,
-        metadata={"description": "An item with fewer answers is not changed."},
+        metadata={"description": "An item with fewer is not changed: 100, or 10 for a pilot."},
     )
 
 

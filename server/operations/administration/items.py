@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
 
-from sqlalchemy import Double, Row, Select
+from sqlalchemy import Double, Row, Select, func
 
 from cat.bank import Image
 from itembank.formats.banks.archive import zip_chunks
@@ -84,6 +84,11 @@ def list_items(
 def has_questions(database: Database, version: Row[Any]) -> bool:
     asking = items_of(version).where(_RECORD["prompt"].as_string().is_not(None))
     return "prompt" in version.headers and database.row(asking.limit(1)) is not None
+
+
+def count_measured(database: Database, version: Row[Any]) -> int:
+    measured = items_of(version).where(_RECORD["difficulty"].as_string().is_not(None))
+    return int(database.rows(measured.with_only_columns(func.count()))[0][0])
 
 
 def has_pictures(database: Database, version: Row[Any]) -> bool:

@@ -213,13 +213,13 @@ class Review:
 def submit_draft(database: Database, draft: Draft, bank: Bank, *, ask_first: bool) -> Version | str:
     """Save a draft if that needs nobody's word. Otherwise hold it, and return its id.
 
-    Conflicts and losses need one. With `ask_first`, so does a merge that keeps later changes.
+    Conflicts need one. With `ask_first`, so do losses, and a merge that keeps later changes.
     """
     store_images(database, bank.images.values(), draft.staged)
     while True:
         review = Review(database, draft)
         merged = review.merge()
-        if merged.conflicts or (ask_first and merged.kept) or any(review.losses(merged.items)):
+        if merged.conflicts or (ask_first and (merged.kept or any(review.losses(merged.items)))):
             return _hold(database, draft)
         if version := review.save_merged(merged):
             return version

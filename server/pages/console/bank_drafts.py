@@ -10,7 +10,7 @@ from server.operations.publishing.merging import Side
 from server.operations.publishing.versions import Version
 from server.pages.console.frame import Pages, done, filled, render
 
-pages = Pages("drafts")
+pages = Pages("bank_drafts")
 
 # A conflict's radio buttons are named by its key, and the choices about all at once have the
 # version in their names. So no browser can restore a choice onto something that was not seen.
@@ -48,7 +48,7 @@ def chosen_sides() -> dict[str, Side]:
 def saved(name: str, outcome: Version | str, item: str | None = None) -> Response:
     """Go on to the bank or one of its items, and say which version was made. Or else to a draft."""
     if isinstance(outcome, str):
-        return done(url_for("console.banks.drafts.review", name=name, draft_id=outcome))
+        return done(url_for("console.bank_drafts.review", name=name, draft_id=outcome))
     endpoint = "console.items.index" if item is None else "console.items.item"
     return done(url_for(endpoint, name=name, id=item), outcome_in_words(outcome))
 

@@ -20,14 +20,12 @@ from server.operations.administration import items, listings
 from server.operations.publishing.banks import Means, Origin, find_bank, images_of
 from server.operations.publishing.uploads import submit_upload, upload_images
 from server.operations.publishing.versions import Version
-from server.pages.console import bank_drafts
 from server.pages.console.bank_drafts import outcome_in_words, saved
 from server.pages.console.downloads import EXTENSION, send_spreadsheet
 from server.pages.console.filters import cell, counted
 from server.pages.console.frame import Pages, done, listed, render, uploaded
 
 pages = Pages("banks")
-pages.blueprint.register_blueprint(bank_drafts.pages.blueprint)
 
 
 @pages.blueprint.app_template_global()

@@ -21,6 +21,7 @@ from server.jobs.offload import offload
 from server.jobs.submitting import submit_job
 from server.limits import LARGEST_PAGE
 from server.names import check_name
+from server.operations.administration.items import count_measured
 from server.operations.administration.listings import (
     find_test_versions,
     list_banks,
@@ -62,6 +63,7 @@ class Opening(Schema):
     draft = text("The form's id.", validate=Regexp(drafts.DRAFT_ID))
     test = text("A test to change.")
     replaces = number("Its version when the form was opened.", load_default=None)
+    calibrated = number("The version of a pilot's bank that its successor is to use.")
     job = text("A simulation whose design to change.")
     bank = text("The bank of a new test.", load_default="")
 
@@ -86,8 +88,12 @@ def design(caller: Caller) -> Response:
     elif "draft" in opening:
         draft = _reopened(caller, opening)
     else:
-        version = newest_version(caller, opening["test"])["version"] if "test" in opening else None
-        pinned = with_query(replaces=version, draft=drafts.new_draft_id())
+        test = newest_version(caller, opening["test"]) if "test" in opening else None
+        pinned = with_query(
+            replaces=test and test["version"],
+            calibrated=test and _calibrated_version(caller.store.database, test),
+            draft=drafts.new_draft_id(),
+        )
         return done(url_for(".design") + pinned)
     return _form(caller, draft, form_of(draft["design"]))
 
@@ -100,7 +106,20 @@ def _reopened(caller: Caller, opening: dict[str, Any]) -> dict[str, Any]:
         return opening | {"design": {}}
     if not (found := find_test_versions(caller.store.database, name, [version])):
         raise Refusal(Code.not_found, "The test has no such version.")
-    return opening | dict(found[version])
+    draft = opening | dict(found[version])
+    if "calibrated" in opening and not own:
+        scored = draft["design"] | {"pilot": False}
+        draft |= {"bank_version": opening["calibrated"], "design": scored}
+    return draft
+
+
+def _calibrated_version(database: Database, test: dict[str, Any]) -> int | None:
+    """The newest version of a pilot's bank, if it has gained measures since the pilot's own."""
+    if not test["design"].get("pilot"):
+        return None
+    own, newest = (find_bank(database, test["bank"], n) for n in (test["bank_version"], None))
+    gained = count_measured(database, newest) > count_measured(database, own)
+    return newest.version if gained else None
 
 
 def _refilled(caller: Caller) -> Response:

@@ -3,6 +3,7 @@
 from flask import Blueprint
 
 from server.pages.console import (
+    bank_drafts,
     banks,
     calibration,
     designs,
@@ -23,6 +24,7 @@ from server.pages.policy import add_policy
 
 GROUPS = (
     banks,
+    bank_drafts,
     calibration,
     items,
     questions,

@@ -125,6 +125,17 @@ def test_answers_that_should_not_count_stay_out(sitting):
     assert answers == dict.fromkeys(TRUE, PERSONS) | {"q0": 0, "q6": 0}
 
 
+def test_a_pilot_asks_for_fewer_answers_by_default(tmp_path):
+    with serving_in_process(tmp_path, publish=False) as api:
+        sit(api, bank(0), pilot=True, length=3)
+        job = api("POST", "jobs/refresh", {"test": "quiz"}).json
+        work(api)
+        items = api("GET", f"jobs/{job['id']}/result.json").json["items"]
+    measured = [item for item in items if item["action"] == "activate"]
+    assert (job["request"]["min_answers"], len(measured) >= 6) == (10, True)
+    assert all(abs(item["new"] - TRUE[item["id"]]) < 3 * item["se"] for item in measured)
+
+
 def test_a_pilot_scores_nobody_and_becomes_an_adaptive_test(tmp_path):
     with serving_in_process(tmp_path, publish=False) as api:
         sitting = sit(api, bank(0), pilot=True, length=7)

@@ -260,7 +260,11 @@ def test_a_pilot_of_sixty_gives_measures_with_their_errors(alone):
     assert (PERSONS, "The new measures are rough" in words(page)) == (60, True)
     accepted = ticked(page)
     assert len(accepted) >= 7
-    console.post(path, {"items": accepted})
+    assert form_in(console.get("design?test=quiz"))["bank"] == "quiz/1"
+    design = form_in(console.post(path, {"items": accepted}))
+    assert (design["bank"], design["length"], "pilot" in design) == ("quiz/2", "6", False)
+    console.post("design", design | {"publish": "true"})
+    assert api("GET", "tests/quiz").json["bank_version"] == 2
     for one in (item(api, name) for name in accepted):
         assert abs(one["difficulty"] - TRUE[one["id"]]) < 3 * one["se"] < 1.5
 
