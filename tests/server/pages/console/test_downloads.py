@@ -67,6 +67,7 @@ def test_results_and_answers_come_as_workbooks_with_the_rows_of_the_csv(api, tak
             assert [record[name] for name in numbers] == [float(row[name]) for name in numbers]
     (answer,) = records_in(console.get(f"sessions/{taken[1]['id']}/answers.xlsx"))
     assert (answer["item"], answer["response"], answer["score"]) == ("010", "007", 1)
+    assert "answers.xlsx" in console.get(f"sessions/{taken[1]['id']}").text
     for page in "tests/typed", "tests/typed/sessions":
         text = console.get(page).text
         assert text.index("results.xlsx") < text.index("results.csv")
