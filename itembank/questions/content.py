@@ -6,6 +6,7 @@ from itertools import filterfalse
 
 from cat.bank import Bank, Image
 from cat.errors import InputError, Problem, refuse
+from itembank.codes.repeated_keys import codes_in_force
 from itembank.formats.banks.bank_columns import OPTIONS, TEXTS
 from itembank.formats.tables.cells import quoted
 from itembank.questions.markup import IMAGE_MARK, Content, inspect, is_plain
@@ -81,4 +82,5 @@ def meaning(bank: Bank, item: str) -> list[str]:
     """The cells and pictures that decide what an item asks and how it is scored."""
     row = bank.index[item]
     cells = {name: bank.columns[name][row] if name in bank.columns else "" for name in _MEANING}
+    cells["codes"] = codes_in_force(bank)[row]
     return [*cells.values(), *(bank.images[name].digest for name in image_names(cells))]

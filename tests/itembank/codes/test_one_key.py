@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import raschcat as rc
 from itembank.formats.banks.bank_file import parse_bank
 from itembank.formats.notes import notes_to
+from itembank.questions.content import meaning
 from raschcat.cli import main
 from tests.miskeyed import (
     IDS,
@@ -150,3 +151,8 @@ def test_answers_that_are_all_1_are_right_and_this_is_said():
     with notes_to((notes := []).append):
         assert totals(bank_of(questions().assign(difficulty=0)), np.ones((1, 10))) == [len(IDS)]
     assert "For option A" in notes[0]
+
+
+def test_clearing_a_repeated_key_does_not_make_it_another_question():
+    bank = bank_of(as_first_released(KEY))
+    assert meaning(bank, "q0") == meaning(rc.calibrate(CHOSEN, bank=bank).bank, "q0")
