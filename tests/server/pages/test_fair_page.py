@@ -79,11 +79,27 @@ def test_a_slow_picture_uses_none_of_the_time(site, page):
     assert max(arrivals) < started_at(site, page) < site.now()
 
 
+def test_someone_who_is_thinking_learns_of_extra_time(site, page):
+    page.clock.install()
+    site.begin(page, length=2, time_limit=3_600)
+    site.api("POST", f"{site.session}/extra-time", {"extra_time_percent": 50})
+    page.clock.run_for(70_000)
+    expect(page.locator("#test-clock strong")).to_contain_text("1:29:")
+
+
 def test_the_page_runs_without_what_safari_15_lacks(site, page):
     page.add_init_script(AS_SAFARI_15)
     site.begin(page, length=1, item_time_limit=60)
     choose(page)
     at(page, "You have finished")
+
+
+def test_no_style_or_script_has_a_selector_that_safari_15_or_chrome_109_lacks(site, page):
+    loaded = []
+    page.on("response", lambda reply: "/static/" in reply.url and loaded.append(reply))
+    site.begin(page, length=1)
+    assert len(loaded) > 5
+    assert [one.url for one in loaded if re.search(r":(has|dir)\(", one.text())] == []
 
 
 def test_an_older_browser_is_told_so_and_starts_nothing(site, page, axe_violations):

@@ -9,6 +9,7 @@ import { say, supported, whyNoStart } from "./words.js";
 
 const DOUBLE_PRESS_MS = 700;
 const PROBE_MS = 10_000;
+const STALE_MS = 60_000;
 // On a session's routes, only a wrong token is ever told to slow down.
 const OF_A_BAD_LINK = ["unauthorized", "forbidden", "not_found", "too_many_requests"];
 const OFFLINE =
@@ -26,7 +27,7 @@ const call = caller(token, (reached) => say(byId("connection"), reached ? "" : O
 /** {position, response, sent}: the answer in hand. It exists once the instructions are behind. */
 const draft = memory(`session ${screen.dataset.id}`);
 
-let test, question, showing, shownAt, pressedHere, started;
+let test, question, showing, shownAt, heardAt, pressedHere, started;
 let work = Promise.resolve();
 
 /** Runs steps one after another, so that no late reply can undo a newer one. */
@@ -59,6 +60,7 @@ async function present(described) {
 /** Shows the pending question of a session that the server has just given. */
 async function ask(session) {
   if (!session.item) return catchUp();
+  heardAt = performance.now();
   countDown(session, test, refresh);
   const { position } = session;
   if (position === question?.position) return;
@@ -182,10 +184,12 @@ draft.watch(() => {
 // A sleeping device's timers stand still, and another device may have moved the test on.
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("online", refresh);
-// An outage moves the deadlines, and someone who is still thinking would not learn of it.
+// An outage or extra time moves the deadlines, and someone who is thinking would not learn of it.
 setInterval(() => {
   const waiting = byId("connection").textContent;
-  if (question && test.session.deadline && !waiting) request(urls.ready, {}).catch(refresh);
+  if (!question || !test.session.deadline || waiting) return;
+  if (performance.now() - heardAt > STALE_MS) refresh();
+  else request(urls.ready, {}).catch(refresh);
 }, PROBE_MS);
 addEventListener("hashchange", () => location.reload());
 addEventListener("resize", reachWideParts);
