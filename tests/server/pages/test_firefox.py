@@ -1,9 +1,7 @@
 """The examinee's page in Firefox, through WebDriver, on a phone's width."""
 
-import io
 import os
 import shutil
-import zipfile
 
 import pytest
 from selenium import webdriver
@@ -12,39 +10,12 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
+from tests.server.pages.drawn import EXPRESSIONS, HARD, LEFT_TO_RIGHT, WITHIN_REACH, zipped
 from tests.server.pages.taking import every_kind
 
 pytestmark = pytest.mark.xdist_group("firefox")
 
 WIDTH = 390
-POLYNOMIAL = "$(3x^3+2x^2-5x+7)-(x^3-4x^2+2x-9)+(5x^3-x^2+8x-1)$"
-# The characters of each option, from left to right as they are drawn.
-DRAWN_ORDER = """
-return [...document.querySelectorAll(".option .words")].map((words) => {
-  const drawn = [], texts = document.createTreeWalker(words, NodeFilter.SHOW_TEXT);
-  while (texts.nextNode()) {
-    for (let at = 0; at < texts.currentNode.length; at++) {
-      const range = new Range();
-      range.setStart(texts.currentNode, at);
-      range.setEnd(texts.currentNode, at + 1);
-      if (/[!-~]/.test(range)) drawn.push([range.getBoundingClientRect().left, `${range}`]);
-    }
-  }
-  return drawn.sort(([a], [b]) => a - b).map(([, letter]) => letter).join("");
-});
-"""
-# For the first and last symbols of each formula: whether scrolling brings it inside the card.
-ENDS_IN_REACH = """
-const card = document.querySelector(".card").getBoundingClientRect();
-return [...document.querySelectorAll("math")].flatMap((math) => {
-  const symbols = math.querySelectorAll("mo");
-  return [symbols[0], symbols[symbols.length - 1]].map((symbol) => {
-    symbol.scrollIntoView({ block: "center", inline: "center" });
-    const { left, right } = symbol.getBoundingClientRect();
-    return card.left <= left && right <= card.right && scrollX === 0;
-  });
-});
-"""
 
 
 @pytest.fixture(scope="module")
@@ -112,29 +83,28 @@ def test_a_whole_timed_sitting_with_every_kind_of_question_and_a_reload(site, fi
     assert site.api("GET", f"{site.session}/answers").json["items"][0]["allowance_seconds"] < 15
 
 
-@pytest.mark.parametrize("prompt", ["איזה ביטוי שווה לשבע?", "أي تعبير يساوي سبعة؟"])
-def test_options_without_right_to_left_letters_read_left_to_right(site, firefox, prompt):
-    bank = "id,difficulty,prompt,option_a,option_b,option_c,option_d,option_e,key\n"
-    begin(site, firefox, f'{bank}q,0,{prompt},10 - 3,3 - 10,-7,"(1, 2)",C++,A', length=1)
-    assert firefox.execute_script(DRAWN_ORDER) == ["10-3", "3-10", "-7", "(1,2)", "C++"]
+def measured(firefox, script, selector):
+    return firefox.execute_script(
+        f"return [...document.querySelectorAll('{selector}')].map({script})"
+    )
+
+
+@pytest.mark.parametrize("name", ["hebrew", "arabic"])
+def test_options_without_right_to_left_letters_read_left_to_right(site, firefox, name):
+    begin(site, firefox, zipped({name: HARD[name]}), length=1)
+    as_typed = [text.replace(" ", "") for text in EXPRESSIONS]
+    assert measured(firefox, LEFT_TO_RIGHT, ".option .words") == as_typed
 
 
 def test_a_picture_with_a_view_box_and_no_width_is_drawn(site, firefox):
-    svg = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 120 60"><circle r="60"/></svg>'
-    with zipfile.ZipFile(archive := io.BytesIO(), "w") as folder:
-        header = "id,difficulty,prompt,option_a,option_b,key\n"
-        folder.writestr("bank.csv", f"{header}q,0,Which is round?,![A disc](disc.svg),Neither,A")
-        folder.writestr("disc.svg", svg)
-    begin(site, firefox, archive.getvalue(), length=1)
-    picture = find(firefox, ".option img")
-    assert 100 < picture.rect["width"] < WIDTH
-    assert picture.rect["height"] == pytest.approx(picture.rect["width"] / 2, abs=1)
-    assert picture.get_attribute("alt") == "A disc"
+    begin(site, firefox, zipped({"pictures": HARD["pictures"]}), length=1)
+    bare, tiny, huge, sized = firefox.find_elements(By.CSS_SELECTOR, ".option img")
+    assert bare.get_attribute("alt") == "The bare one"
+    assert (bare.size, sized.size) == ({"width": 200, "height": 100}, {"width": 40, "height": 30})
+    assert 90 < tiny.size["width"] < huge.size["width"] < WIDTH
 
 
-@pytest.mark.parametrize("words", ["Simplify", "بسّط المقدار"])
-def test_all_of_a_wide_formula_can_be_read(site, firefox, words):
-    header = "id,difficulty,prompt,option_a,option_b,key\n"
-    begin(site, firefox, f"{header}q,0,{words} {POLYNOMIAL},{POLYNOMIAL},0,A", length=1)
-    assert firefox.execute_script(ENDS_IN_REACH) == [True] * 4
-    assert firefox.execute_script("return document.documentElement.scrollWidth") <= WIDTH
+@pytest.mark.parametrize("name", ["wide", "wide-arabic"])
+def test_all_of_a_wide_formula_can_be_read(site, firefox, name):
+    begin(site, firefox, zipped({name: HARD[name]}), length=1)
+    assert measured(firefox, WITHIN_REACH, "math") == [True] * 4

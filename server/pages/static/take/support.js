@@ -2,8 +2,7 @@
 
 (function () {
   var supported =
-    "MathMLElement" in window && // Chrome 109, Firefox 71
-    window.CSS &&
+    "MathMLElement" in window && // Chrome 109
     CSS.supports("aspect-ratio", "1"); // Safari 15, Firefox 89
   if (supported) return;
   document.documentElement.className = "unsupported";
