@@ -35,7 +35,7 @@ class Code(Enum):
     unsupported_media_type = 415, "Send the file itself as the body, not JSON or a form."
     invalid_input = 422, "The body or a name is not valid; `problems` lists each fault."
     resource_limit = 422, "The work needs more memory or time than the server allows."
-    edited_on_server = 428, "The bank was edited on the server, so replacing it needs If-Match."
+    edited_on_server = 428, "The file would undo others' work, so it needs If-Match or `base`."
     too_many_requests = 429, "This address is over a rate limit. Wait as `Retry-After` says."
     too_many_jobs = 429, "The queue is full. Wait for a job to end, or delete one."
     internal_error = 500, "The server has a fault, which is in its log."

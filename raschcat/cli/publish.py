@@ -18,7 +18,13 @@ from raschcat.cli.output import json_option, print_json, print_table
     "--replace",
     type=click.IntRange(1),
     metavar="VERSION",
-    help="Replace this version of the bank, though it was edited on the server.",
+    help="Replace this version of the bank, though the file undoes the work of others.",
+)
+@click.option(
+    "--merge",
+    type=click.IntRange(1),
+    metavar="VERSION",
+    help="The file was made from this version of the bank. Keep the changes made since.",
 )
 @server_options
 @partial(design_flags, hide=())
@@ -29,6 +35,7 @@ def publish(
     name: str,
     bank_name: str | None,
     replace: int | None,
+    merge: int | None,
     url: str | None,
     data: Path | None,
     as_json: bool,
@@ -44,9 +51,11 @@ def publish(
 
     if design_file is None and all(value is None for value in flags.values()):
         raise click.UsageError("Give the design: a file with --design, or flags such as --length.")
+    if replace and merge:
+        raise click.UsageError("Give --replace or --merge, not both.")
     design = chosen_design(design_file, flags)
     client = connect(url, data)
-    test = publish_file(client, bank, design, name, bank_name, replace)
+    test = publish_file(client, bank, design, name, bank_name, replace, merge)
     if as_json:
         print_json(test)
         return

@@ -1,13 +1,12 @@
 """Files that the API is sent after the bank has moved on, and how items are found and ordered."""
 
+import re
+
 import pytest
 
-from cat.design import Design
-from cat.errors import InputError
-from itembank.formats.notes import notes_to
 from server.client.api import Client
-from server.client.upload import publish_file
 from server.operations.access.keys import Role, create_key
+from tests.server.client.test_commands import run
 from tests.server.support import QUIZ, every, refusal
 
 THREE = QUIZ.replace("**3**", "three")
@@ -80,16 +79,17 @@ def test_versions_say_who_and_what_made_them(api):
 
 
 def test_publishing_merges_when_told_the_base_and_says_what_it_kept(live, tmp_path):
-    client, path, notes = Client(live.url, live.key), tmp_path / "bank.csv", []
-    path.write_text(QUIZ)
-    publish_file(client, path, Design(), "merged")
-    client.call("DELETE", "/banks/merged/items/secret-4")
-    path.write_text(THREE)
-    with pytest.raises(InputError, match=r"(?s)--merge.*--replace 2.*edits to secret-4"):
-        publish_file(client, path, Design(), "merged")
-    with notes_to(notes.append):
-        assert publish_file(client, path, Design(), "merged", merge=1)["bank_version"] == 3
-    assert "Later changes are kept: the edits to secret-4" in notes[0]
+    def publish(text, *more, status=0):
+        (path := tmp_path / "bank.csv").write_text(text)
+        words = ("publish", path, "--name", "merged", "--length", 5, "--url", live.url, *more)
+        return " ".join(run(*words, status=status, RASCHCAT_KEY=live.key).split())
+
+    publish(QUIZ)
+    Client(live.url, live.key).call("DELETE", "/banks/merged/items/secret-4")
+    assert re.search("--merge.*--replace 2.*edits to secret-4", publish(THREE, status=2))
+    said = publish(THREE, "--merge", 1)
+    assert "Later changes are kept: the edits to secret-4" in said
+    assert "on version 3 of bank" in said
 
 
 def test_differences_come_in_natural_order_page_after_page(api):

@@ -9,6 +9,7 @@ import pytest
 from itembank.formats.tables.table import parse_table
 from itembank.formats.tables.writing import spreadsheet_bytes
 from server.jobs import records
+from server.store.tables import bank_versions
 from tests.pictures import picture, zipped
 from tests.server.operations.calibrating.test_refresh import PERSONS, TRUE, bank, sit
 from tests.server.pages.console.support import Console, form_in, upload, words
@@ -81,6 +82,16 @@ def test_the_first_workbook_again_loses_no_edit_and_no_measure(alone):
     )
     assert "Edited By key 1 , through the API" in said
     assert "Calibrated" in said
+
+
+def test_versions_from_before_origins_were_kept_are_listed_and_protected(api, console):
+    api("PATCH", "banks/quiz/items/secret-3", {"key": "A"})
+    api.database.write(lambda db: db.execute(bank_versions.update().values(origin=None)).close())
+    assert re.search(
+        "Version 2 Edited.*Version 1 Uploaded", words(console.get("banks/quiz/versions"))
+    )
+    assert [one["origin"] for one in every(api, "banks/quiz/versions")] == [None, None]
+    assert api.upload("quiz", FOUR).status_code == 428
 
 
 def test_two_uploads_from_one_version_merge_or_conflict(api, console):
