@@ -1,6 +1,7 @@
 """Today's code opens what every release wrote, and reads from it what that release read."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -22,6 +23,7 @@ from tests.server.running.support import run
 from tests.server.support import every, serving_in_process
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
+LAYOUT = re.compile(r' (dir|class)="[^"]*"')
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -46,6 +48,9 @@ def assert_holds(found, stored, place=""):
             assert_holds(found[number], value, f"{place}/{number}")
     elif isinstance(stored, float):
         assert found == pytest.approx(stored, rel=1e-12, abs=1e-8), place
+    elif place.endswith("html") and stored:
+        # The tags and words are what was stored. How they are laid out is worked out afresh.
+        assert LAYOUT.sub("", found) == LAYOUT.sub("", stored), place
     else:
         assert found == stored, place
 
