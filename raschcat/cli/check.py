@@ -20,8 +20,9 @@ def check(bank_file: str, design_file: str | None, as_json: bool, **flags: str |
     """Say whether a bank can meet a design.
 
     It finds where precision is out of reach, what an exposure cap costs and which areas are thin,
-    and says how many items to write, at what difficulty. Findings are no error: the exit status is
-    0 unless the bank or design cannot be used at all.
+    and says how many items to write, at what difficulty. It also names questions that may not look
+    as they were meant. Findings are no error: the exit status is 0 unless the bank or design
+    cannot be used at all.
     """
     design = chosen_design(design_file, flags)
 
@@ -37,7 +38,7 @@ def check(bank_file: str, design_file: str | None, as_json: bool, **flags: str |
         f"{result.mean_length:.1f} items, the mean SEE {result.mean_see:.3f} and the top exposure "
         f"{result.max_exposure:.2f}."
     )
-    for finding in result.findings:
+    for finding in (*result.findings, *result.doubts):
         click.echo()
         _tell(f"{finding.severity.capitalize()}: {finding.message}")
         _tell(finding.remedy, indent="  ")

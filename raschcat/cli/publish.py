@@ -62,7 +62,7 @@ def publish(
     click.echo(
         f'Test "{name}" is {"now" if test["changed"] else "unchanged"} at version '
         f'{test["version"]}, on version {test["bank_version"]} of bank "{test["bank"]}".\n'
-        f"Make people's links with: raschcat invite ROSTER --test {name} --out links.csv\n"
+        f"Make people's links with: raschcat invite ROSTER --test {name} --out links.xlsx\n"
         f"Or start a session with POST {test['sessions_url']}"
     )
     if test["findings"]:

@@ -13,6 +13,7 @@ from itembank.reports.finding import Finding, items
 from simulations.checks import outcomes
 from simulations.checks.cuts import check_cuts, outlying_cuts
 from simulations.checks.idle import idle_items
+from simulations.checks.questions import find_doubts
 from simulations.checks.reach import OUT_OF_REACH, Reach
 from simulations.checks.search import plan_supply
 from simulations.checks.shortage import cap_costs, shortages
@@ -34,6 +35,7 @@ class Check:
     """The `findings`, worst first, and the items `to_write` that would mend them.
 
     The figures are those of the trial, on `examinees` people of standard normal ability.
+    `doubts` are about how the questions look, and have no part in `ok`.
     """
 
     findings: tuple[Finding, ...]
@@ -42,6 +44,7 @@ class Check:
     mean_length: float
     mean_see: float
     max_exposure: float
+    doubts: tuple[Finding, ...]
 
     @property
     def ok(self) -> bool:
@@ -51,16 +54,16 @@ class Check:
     def summary(self) -> dict[str, Any]:
         """The document that `raschcat check --json` prints."""
         fields = asdict(self)
-        return (
-            {"ok": self.ok} | fields | {key: list(fields[key]) for key in ("findings", "to_write")}
-        )
+        lists = {key: list(fields[key]) for key in ("findings", "to_write", "doubts")}
+        return {"ok": self.ok} | fields | lists
 
 
 def check(bank: Bank, design: Design | None = None, quick: bool = False) -> Check:
     """Try a design on a bank, and say where it falls short. The same inputs give the same check.
 
     A design that cannot run at all, or whose cut is far outside the bank, raises `InputError`.
-    A `quick` check tests fewer people, and judges `constraints` by counting alone.
+    A `quick` check tests fewer people, judges `constraints` by counting alone, and reads no
+    question.
     """
     engine = plain = engine_for(bank, design)
     check_cuts(engine)
@@ -98,6 +101,7 @@ def check(bank: Bank, design: Design | None = None, quick: bool = False) -> Chec
         trial.mean_length,
         float(trial.rows.see.mean()),
         trial.top_exposure,
+        () if quick else find_doubts(bank, engine),
     )
 
 

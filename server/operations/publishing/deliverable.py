@@ -3,16 +3,16 @@
 from dataclasses import replace
 from itertools import compress
 
-from cat.bank import Bank, Status
+from cat.bank import Bank
 from cat.design import Design
 from cat.engine import Engine, engine_for
 from cat.errors import InputError, Problem, refuse
 from cat.live.pilot import pilot_engine
-from itembank.questions.doubts import instruction_findings, question_findings
 from itembank.questions.markup import inspect
 from itembank.reports.finding import Finding
 from server.times import seconds_at
 from simulations.checks.cuts import check_cuts
+from simulations.checks.questions import can_be_asked, find_doubts
 
 
 def check_deliverable(bank: Bank, design: Design) -> None:
@@ -41,7 +41,7 @@ def check_deliverable(bank: Bank, design: Design) -> None:
             )
         )
     prompts = dict(
-        compress(zip(bank.ids, bank.column("prompt"), strict=True), _asked(bank, engine))
+        compress(zip(bank.ids, bank.column("prompt"), strict=True), can_be_asked(bank, engine))
     )
     if any(prompts.values()):
         message = "It has no question, though other items do, so an examinee could not go on."
@@ -57,19 +57,9 @@ def check_deliverable(bank: Bank, design: Design) -> None:
         )
 
 
-def doubts_about(bank: Bank, design: Design) -> list[Finding]:
-    """Where the instructions, or the questions that this design asks, may not look as meant."""
-    rows = compress(range(len(bank)), _asked(bank, _engine(bank, design)))
-    return [
-        *question_findings(bank, rows, shuffled=design.shuffle_options),
-        *instruction_findings(design.instructions or ""),
-    ]
+def doubts_about(bank: Bank, design: Design) -> tuple[Finding, ...]:
+    return find_doubts(bank, _engine(bank, design))
 
 
 def _engine(bank: Bank, design: Design) -> Engine:
     return (pilot_engine if design.pilot else engine_for)(bank, design)
-
-
-def _asked(bank: Bank, engine: Engine) -> list[bool]:
-    pretested = bank.has_status(Status.PRETEST) & (engine.design.pretest_items > 0)
-    return list(engine.bank.usable | pretested)
