@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from cat.arrays import Ints
 from cat.bank import Bank
 from cat.errors import InputError, Problem, refuse
+from itembank.interfaces import option
 
 Codes = NDArray[np.signedinteger[Any]]
 Rows = NDArray[np.int32]
@@ -20,8 +21,6 @@ Key = Mapping[int, int]
 
 MISSING = -1
 MOST_NAMED = 8
-DECLARE_MISSING = "If it stands for no answer, say so with --missing (missing= in read_responses)."
-IGNORE = "name it among the columns to ignore (--ignore, or ignore= in read_responses)"
 
 
 class Answers(NamedTuple):
@@ -211,3 +210,11 @@ def _compact(codes: Codes) -> Codes:
 
 def _lines(lines: ArrayLike | None) -> Ints | None:
     return None if lines is None else np.asarray(lines, np.int64)
+
+
+def declare_missing() -> str:
+    return f"If it stands for no answer, say so with {option('missing')}."
+
+
+def ignore_it() -> str:
+    return f"leave it out with {option('ignore')}"

@@ -56,6 +56,7 @@ from itembank.calibration.sloped.fit import (
     with_slopes,
     without_measures,
 )
+from itembank.interfaces import option
 from itembank.responses import Responses, name_some
 from itembank.threads import threads_for
 
@@ -104,12 +105,13 @@ def calibrate(
     )
     settings = [("model", model, MODELS), ("method", method, METHODS)]
     refuse(
-        Problem(f'"{value}" is not known.', suggest(value, known), name)
+        Problem(f'"{value}" is not known.', suggest(value, known), name, code="invalid_value")
         for name, value, known in [*settings, ("collected", collected, COLLECTIONS)]
         if value is not None and value not in known
     )
     if not isinstance(bank, Bank | None):
-        raise InputError(Problem("This is not a bank.", "Read one with read_bank.", "bank"))
+        message = "This is not a bank."
+        raise InputError(Problem(message, "Read one with read_bank.", "bank", code="wrong_type"))
     known = as_anchors(anchors)
     if isinstance(data, Responses) and (plan := data.plan):
         model, scale_groups = planned_model(data, plan, model, scale_groups)
@@ -128,7 +130,8 @@ def calibrate(
     responses, labels = with_groups(data, groups)
     source = responses.source
     if not len(responses) or not responses.item_ids:
-        raise InputError(Problem("There are no answers.", "Give a row per person."), source)
+        message = "There are no answers."
+        raise InputError(Problem(message, "Give a row per person.", code="empty_input"), source)
     measured = set(compress(bank.ids, bank.measured)) if bank else set()
     if sloped and bank is not None:
         bank = without_measures(bank, responses.item_ids, new_scale=new_scale)
@@ -221,20 +224,25 @@ def _conflicts(
 ) -> Iterator[Problem]:
     """Settings that would otherwise be passed over in silence."""
     if scale_groups is not None and model != "rsm":
-        yield Problem("Scale groups belong to the rating scale model.", "Use the model rsm.")
+        message = "Scale groups belong to the rating scale model."
+        yield Problem(message, "Use the model rsm.", code="not_applicable")
     if not bias_correction and method != "jml":
-        yield Problem("Only JML has a bias correction to turn off.", "Use the method jml.")
+        message = "Only JML has a bias correction to turn off."
+        yield Problem(message, "Use the method jml.", code="not_applicable")
     if hold_anchors and anchors is None:
-        yield Problem("There are no anchors to hold.", "Give --anchors (anchors=).")
+        message = "There are no anchors to hold."
+        yield Problem(message, f"Name them with {option('anchors')}.", code="not_applicable")
     if new_scale and anchors is not None:
-        yield Problem("Anchors set the scale, so it cannot be a new one.", "Give one or the other.")
+        message = "Anchors set the scale, so it cannot be a new one."
+        yield Problem(message, "Give one or the other.", code="conflicting_values")
 
 
 def _unsuited(scores: Scores, model: str | None) -> Iterator[Problem]:
     """Why the model would give wrong numbers for these answers."""
     if model == "rasch" and (scores.tops > 1).any():
         message = f"These items have more than two categories: {_named(scores, scores.tops > 1)}."
-        yield Problem(message, "Use the model pcm, with no guessing, or correct their codes.")
+        remedy = "Use the model pcm, with no guessing, or correct their codes."
+        yield Problem(message, remedy, code="unsuitable_model")
 
 
 def _statuses(scores: Scores, estimated: Flags, bank: Bank | None) -> tuple[Status, ...]:
@@ -263,7 +271,8 @@ def _notes(task: Task, estimates: Estimates) -> Iterator[str]:
             f"{_named(scores, scores.tops > 1)}."
         )
     if task.groups is not None and estimates.population is None:
-        yield "This method needs no groups. For each one's mean and SD, give --method mml."
+        mml = option("method", "mml")
+        yield f"This method needs no groups. For each one's mean and SD, give {mml}."
     answered = scores.counts.sum(axis=1) > 0
     unmeasured = ~estimated & ~task.model.anchored
     if (unseen := unmeasured & ~answered).any():

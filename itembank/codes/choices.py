@@ -19,9 +19,8 @@ from itembank.formats.responses.answer_key import right_choices
 from itembank.interfaces import option
 from itembank.questions.kinds import Single
 from itembank.questions.question import question_of
-from itembank.responses import IGNORE, Key, Responses, name_some
+from itembank.responses import Key, Responses, ignore_it, name_some
 
-GIVE_KEY = "give the right choices with --key (key= in read_responses) or in a row labelled KEY"
 # A choice up to E or 5 is always an option, even if it is never the right one.
 _USUAL_OPTIONS = 5
 _FIRST_TWO = ("A", "B", "1", "2")
@@ -130,7 +129,7 @@ def undecided_numbers(
         yield Problem(
             "The numbers 1 and 2 may be the options A and B, or wrong and right: "
             f"{name_some([bank.ids[row] for row in rows.values()])}.",
-            f"For options, {GIVE_KEY}. For wrong and right, give {option('codes', '1|2')}.",
+            f"For options, {give_key()}. For wrong and right, give {option('codes', '1|2')}.",
             code="ambiguous_input",
         )
 
@@ -166,8 +165,10 @@ def refuse_unkeyed(responses: Responses, keyed: Collection[int]) -> None:
             if item in responses.lettered and position not in keyed
         ]
         message = f"These are answered in letters, and have no key: {name_some(bare)}."
-        remedy = f"For an item, {GIVE_KEY}; otherwise {IGNORE}."
-        refuse([Problem(message, remedy)] if bare else [], responses.source)
+        remedy = f"For an item, {give_key()}; otherwise {ignore_it()}."
+        refuse(
+            [Problem(message, remedy, code="missing_answer_key")] if bare else [], responses.source
+        )
 
 
 def _against(rights: Mapping[int, frozenset[int]], counts: Ints) -> dict[int, Key]:
@@ -181,3 +182,7 @@ def _against(rights: Mapping[int, frozenset[int]], counts: Ints) -> dict[int, Ke
         last += 1
     options = range(min(*right, 1), last + 1)
     return {item: {code: int(code in own) for code in options} for item, own in rights.items()}
+
+
+def give_key() -> str:
+    return f"give the right choices with {option('key')} or in a row labelled KEY"

@@ -9,18 +9,19 @@ from cat.arrays import Flags, Ints
 from cat.bank import MOST_STEPS, Bank
 from cat.compiled import kernel
 from cat.errors import Problem, refuse, suggest
-from itembank.codes.choices import GIVE_KEY
+from itembank.codes.choices import give_key
 from itembank.codes.repeated_keys import codes_in_force, numbers_options
 from itembank.formats.codes import format_letter, parse_codes
+from itembank.interfaces import option
 from itembank.responses import (
-    DECLARE_MISSING,
-    IGNORE,
     MISSING,
     Answers,
     Codes,
     Key,
     Recoding,
     Responses,
+    declare_missing,
+    ignore_it,
 )
 
 # Counts have a column for each code below this one, and a last column for all the rest.
@@ -38,8 +39,9 @@ def bank_rows(responses: Responses, bank: Bank) -> Ints:
             Problem(
                 "The bank has no item with this id.",
                 f"{suggest(item, spare) if spare and k < MOST_SUGGESTIONS else ''} "
-                f"Add a row for it, or if it is no item, {IGNORE}.".strip(),
+                f"Add a row for it, or if it is no item, {ignore_it()}.".strip(),
                 item,
+                code="unknown_item",
             )
             for k, item in enumerate(unknown)
         ),
@@ -160,11 +162,11 @@ def _not_listed(responses: Responses, item: int, key: Key) -> tuple[str, str]:
     known = ", ".join(_shown(responses, item, code) for code in sorted(key))
     name = responses.item_ids[item]
     if name in responses.lettered or name in responses.recoding.key:
-        remedy = f"{DECLARE_MISSING} If it is to score 0, use --wrong."
+        remedy = f"{declare_missing()} If it is to score 0, use {option('wrong')}."
         return f"is not one of the item's choices ({known})", remedy
-    remedy = f'{DECLARE_MISSING} If it is an answer, list it in the bank\'s "codes" column.'
+    remedy = f'{declare_missing()} If it is an answer, list it in the bank\'s "codes" column.'
     if max(key.values()) == 1:
-        remedy += f" If the numbers are choices, {GIVE_KEY}."
+        remedy += f" If the numbers are choices, {give_key()}."
     return f"is not one of the item's codes ({known})", remedy
 
 
@@ -188,4 +190,5 @@ def code_problems(
         what, remedy = reasons[item]
         again = f" It stands in {count:,} rows." if count > 1 else ""
         code = _shown(responses, item, int(answers.codes[answer]))
-        yield Problem(f"{code} {what}.{again}", remedy, responses.place(answer))
+        message = f"{code} {what}.{again}"
+        yield Problem(message, remedy, responses.place(answer), code="invalid_response")

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from cat.arrays import Flags, Ints
 from cat.errors import InputError, Problem
+from itembank.interfaces import option
 
 # Blanks are taken for a booklet's when this many people, and this share of all, skip just the
 # same items, which are at least this many and this share of all.
@@ -22,8 +23,9 @@ def skipped(persons: Ints, items: Ints, order: NDArray[np.number], blank: Flags)
         raise InputError(
             Problem(
                 "So many blanks, or so many alike, seem to be items that were never given.",
-                "Give real omissions a code of their own, and name it with --wrong.",
+                f"Give real omissions a code of their own, and name it with {option('wrong')}.",
                 "omitted",
+                code="suspect_scoring",
             )
         )
     return np.asarray(found)

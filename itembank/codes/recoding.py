@@ -64,7 +64,9 @@ def adjusted(key: Key, item: str, recoding: Recoding) -> Key:
             if span >= len(scores) or (span and span == max(key.values())):
                 message = f"Codes {', '.join(map(str, sorted(group)))} cannot be joined."
                 remedy = "Join neighbouring codes, and leave at least two categories."
-                raise InputError(Problem(message, remedy, f"{item}, collapse"))
+                raise InputError(
+                    Problem(message, remedy, f"{item}, collapse", code="invalid_value")
+                )
             key = {c: s - span if s > low + span else min(s, low) for c, s in key.items()}
             key |= dict.fromkeys(group, low)
     if item in recoding.reverse and key[min(key)] < key[max(key)]:
@@ -85,7 +87,10 @@ def _items(names: Iterable[str], ids: Sequence[str], option: str) -> list[str]:
     items, known = list(dict.fromkeys(spelt_as(names, ids))), set(ids)
     refuse(
         Problem(
-            f"There is no item {quoted(item)} that this applies to.", suggest(item, ids), option
+            f"There is no item {quoted(item)} that this applies to.",
+            suggest(item, ids),
+            option,
+            code="unknown_item",
         )
         for item in items
         if item not in known
@@ -101,7 +106,8 @@ def _rights(key: GivenKey, responses: Responses) -> dict[str, frozenset[int]]:
     if rights := right_choices({item: texts[item] for item in ids if item in texts}):
         return rights
     remedy = "Name the items as the responses do."
-    raise InputError(Problem("The key has a right choice for none of the items.", remedy, "key"))
+    message = "The key has a right choice for none of the items."
+    raise InputError(Problem(message, remedy, "key", code="invalid_answer_key"))
 
 
 def _rules(rules: Rules, ids: Sequence[str], option: str) -> Iterator[tuple[Sequence[str], str]]:
@@ -117,7 +123,8 @@ def _scale(rule: str) -> Key:
     if max((key := parse_codes(rule)).values(), default=0):
         return key
     remedy = "Give the codes that score 0, 1, … in order, such as 1|2+3|4."
-    raise InputError(Problem(f"{quoted(rule)} has fewer than two categories.", remedy, "codes"))
+    message = f"{quoted(rule)} has fewer than two categories."
+    raise InputError(Problem(message, remedy, "codes", code="invalid_value"))
 
 
 def _group(rule: str) -> frozenset[int]:
@@ -126,8 +133,9 @@ def _group(rule: str) -> frozenset[int]:
     except InputError:
         group = frozenset()
     if len(group) < 2 or LIST_SEPARATOR in rule:
-        remedy = "Write 2+3 for all items, or q1,q2:2+3 for some. Repeat the option for more."
-        raise InputError(Problem(f"{quoted(rule)} is not a set of codes.", remedy, "collapse"))
+        remedy = "Write 2+3 for all items, or q1,q2:2+3 for some. For more, give a rule for each."
+        message = f"{quoted(rule)} is not a set of codes."
+        raise InputError(Problem(message, remedy, "collapse", code="invalid_value"))
     return group
 
 
@@ -137,7 +145,8 @@ def without_items(responses: Responses, dropped: set[str]) -> Responses:
         return responses
     kept = np.array([item not in dropped for item in responses.item_ids])
     if not kept.any():
-        raise InputError(Problem("Every item is dropped.", "Keep some.", "drop"))
+        message = "Every item is dropped."
+        raise InputError(Problem(message, "Keep some.", "drop", code="empty_input"))
     number = np.cumsum(kept, dtype=np.int32) - 1
     cells, lines, zeros = responses.cells, responses.lines, responses.zeros
     if isinstance(cells, Answers):

@@ -41,6 +41,7 @@ def parse_codes(cell: str) -> dict[int, int]:
                         "Give the codes that score 0, 1, … in order, such as 1|2|3, "
                         "and join codes that score the same, as in 1|2+3.",
                         "codes",
+                        code="invalid_value",
                     )
                 )
             scores[code] = score

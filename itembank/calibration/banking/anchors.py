@@ -13,6 +13,7 @@ from itembank.calibration.banking.drift import find_drift
 from itembank.calibration.fitting.estimates import Estimates
 from itembank.calibration.fitting.task import Task
 from itembank.calibration.screening.scores import Scores
+from itembank.interfaces import option
 from itembank.responses import name_some
 
 # The SD of the prior on each anchor's shift in the trial fit. It keeps that fit finite and
@@ -37,7 +38,7 @@ def as_anchors(anchors: Bank | Mapping[str, float] | None) -> Bank | None:
         return Bank.from_steps([np.ravel(own).tolist() for own in anchors.values()], list(anchors))
     if not isinstance(anchors, Bank | None):
         remedy = "Read one with read_bank, or give a dict from item id to difficulty."
-        raise InputError(Problem("This is not a bank.", remedy, "anchors"))
+        raise InputError(Problem("This is not a bank.", remedy, "anchors", code="wrong_type"))
     return anchors
 
 
@@ -56,6 +57,7 @@ def anchor_steps(scores: Scores, anchors: Bank | None) -> Floats:
             f"scores up to {scores.tops[item]}.",
             "Score the item as it was scored for the anchors, or take it out of them.",
             ids[item],
+            code="scoring_mismatch",
         )
         for item, row in rows.items()
         if anchors.max_score[row] != scores.tops[item]
@@ -67,6 +69,7 @@ def anchor_steps(scores: Scores, anchors: Bank | None) -> Floats:
             Problem(
                 "None of the anchors is among the items that were answered.",
                 "An anchor has the same id in both files, a measure, and is not a pretest item.",
+                code="not_connected",
             )
         )
     return steps
@@ -81,7 +84,8 @@ def review_anchors(
     tested = model.anchored & (trial.tops > 0)
     if not tested.any():
         message = "No one with a mixed record answered an anchor, so the anchors set no scale."
-        raise InputError(Problem(message, "Give anchors of a fitting difficulty with new items."))
+        remedy = "Give anchors of a fitting difficulty with new items."
+        raise InputError(Problem(message, remedy, code="too_little_data"))
     names = list(compress(ids, tested))
     rows = [bank.index[name] for name in names]
     precision = np.linalg.inv(trial.shift_covariance(tested))
@@ -97,7 +101,8 @@ def review_anchors(
                 "Half or more of the anchors have moved against the others, so there is no telling "
                 f"which still hold. Furthest out: {name_some(list(compress(names, drift.moved)))}.",
                 "Check that the ids mean the same items, and give only anchors that you trust. "
-                "To hold them all anyway, give --hold-anchors (hold_anchors=True).",
+                f"To hold them all anyway, use {option('hold_anchors', True)}.",
+                code="anchors_moved",
             )
         )
     steps = model.anchors.copy()

@@ -28,7 +28,7 @@ def refuse_sloped(bank: Bank | None, name: str, remedy: str) -> None:
             "This bank is not on a Rasch scale. These items have a discrimination or guessing "
             f"value: {name_some(list(compress(bank.ids, sloped)))}."
         )
-        raise InputError(Problem(message, remedy), name)
+        raise InputError(Problem(message, remedy, code="unsuitable_model"), name)
 
 
 def _sloped(bank: Bank) -> Flags:
@@ -48,6 +48,7 @@ def scale_origin(ids: tuple[str, ...], estimated: Flags, bank: Bank | None) -> t
                 "None of the bank's measured items has an estimate from these answers, so the new "
                 "items cannot be put on its scale.",
                 "Give some measured items with the new ones, or calibrate without the bank.",
+                code="not_connected",
             )
         )
     return common, float(before[common].mean())
@@ -84,6 +85,7 @@ def moved_along(bank: Bank, anchors: Bank | None, ids: tuple[str, ...], new: Flo
                 "Nothing ties these measures of the bank to the new scale: "
                 f"{name_some(list(compress(bank.ids, behind)))}.",
                 "Give some measured items with the new ones, or clear those measures.",
+                code="not_connected",
             )
         )
     return bank.replace(steps=bank.steps + np.nanmean(gaps))
@@ -135,7 +137,12 @@ def _joined_images(base: Bank, other: Bank) -> dict[str, Image]:
     differing = {name for name, one in other.images.items() if base.images.get(name, one) != one}
     asked = set(compress(base.ids, base.column("prompt")))
     refuse(
-        Problem(f"The banks have different pictures named {quoted(name)}.", "Rename one.", item)
+        Problem(
+            f"The banks have different pictures named {quoted(name)}.",
+            "Rename one.",
+            item,
+            code="name_taken",
+        )
         for row, item in enumerate(other.ids if differing else ())
         if item not in asked
         for name in image_names({column: texts[row] for column, texts in other.columns.items()})

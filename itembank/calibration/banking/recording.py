@@ -12,6 +12,7 @@ from itembank.codes.choices import contradicts_key, disagreement
 from itembank.codes.repeated_keys import codes_in_force, has_key, repeated_keys
 from itembank.formats.codes import JOINER, format_codes, format_letter
 from itembank.formats.responses.answer_key import right_choices
+from itembank.interfaces import option
 from itembank.questions.kinds import Choice, Rating
 from itembank.questions.question import question_of
 from itembank.responses import Key, Responses
@@ -44,7 +45,7 @@ def conflicts(
             )
         ):
             message = f"The bank's key is {right}, but the item is to be scored otherwise."
-            yield Problem(message, "Correct one or the other.", item)
+            yield Problem(message, "Correct one or the other.", item, code="scoring_mismatch")
         elif isinstance(question, Choice) and (
             item in recoding.reverse or (item in recoding.key and not _scores_alike(question, key))
         ):
@@ -55,21 +56,24 @@ def conflicts(
             item in recoding.key or len(key) != len(question.options)
         ):
             message = f"The codes do not fit this rating's {len(question.options)} options."
-            yield Problem(message, "Give it a code for each option, and no key.", item)
+            remedy = "Give it a code for each option, and no key."
+            yield Problem(message, remedy, item, code="scoring_mismatch")
         elif question and not isinstance(question, Rating) and item in recoding.collapse:
             message = "The question decides this item's scores, so they cannot be joined here."
-            yield Problem(message, "Change its credit or scoring in the bank.", item)
+            remedy = "Change its credit or scoring in the bank."
+            yield Problem(message, remedy, item, code="scoring_mismatch")
         elif not responses.scored and contradicts_key(bank, row, key):
             yield disagreement(item)
         elif responses.scored and key != before:
             message = "These are the server's scores, so the bank could not record this recoding."
-            yield Problem(message, 'Give --ignore score, to read the "response" column.', item)
+            remedy = f'Give {option("ignore", "score")}, to read the "response" column.'
+            yield Problem(message, remedy, item, code="scoring_mismatch")
         elif bank.measured[row] and (
             max(key.values()) != bank.max_score[row] or (item in recoding.reverse and key != before)
         ):
             message = "The bank's measure of this item is for other scores than these."
             remedy = 'Clear its measure and set its status to "unanswered", to recode it.'
-            yield Problem(message, remedy, item)
+            yield Problem(message, remedy, item, code="scoring_mismatch")
 
 
 def _scores_alike(question: Choice, key: Key) -> bool:

@@ -12,7 +12,7 @@ from itembank.calibration.banking.recording import cells_to_record, conflicts
 from itembank.calibration.screening.direction import Directions, directions, unproven_ratings
 from itembank.calibration.screening.suspects import AGREEING, highest, suspects
 from itembank.codes import coding
-from itembank.codes.choices import GIVE_KEY, choice_keys, refuse_unkeyed, undecided_numbers
+from itembank.codes.choices import choice_keys, give_key, refuse_unkeyed, undecided_numbers
 from itembank.codes.recoding import adjusted
 from itembank.interfaces import option
 from itembank.questions.question import question_of
@@ -133,7 +133,7 @@ def _misdirected(scores: Scores, found: Directions) -> Iterator[Problem]:
         yield Problem(
             "Mean ability does not rise with the code, so the numbers seem to be the options that "
             f"people chose, not ratings: {_named(scores.responses, choices)}.",
-            f"If so, {GIVE_KEY}. If they are ratings, say so with {option('codes')}, "
+            f"If so, {give_key()}. If they are ratings, say so with {option('codes')}, "
             "such as 1|2|3|4.",
             code="suspect_scoring",
         )
@@ -145,7 +145,7 @@ def _misdirected(scores: Scores, found: Directions) -> Iterator[Problem]:
             f"These items' scores fall as the others' rise: {_named(scores.responses, falling)}.",
             f"If they are worded the other way round, give {option('reverse', names)}. "
             f"Or leave them out with {option('drop')}, or confirm their codes with "
-            f"{option('codes')}. If the codes are choices, {GIVE_KEY}.",
+            f"{option('codes')}. If the codes are choices, {give_key()}.",
             code="suspect_scoring",
         )
 
@@ -156,7 +156,7 @@ def _unproven(responses: Responses, items: Flags, origin: int, tops: Ints) -> It
         yield Problem(
             "These answers do not show that ability rises with the code, so the numbers may be "
             f"the options that people chose: {_named(responses, items)}.",
-            f"If so, {GIVE_KEY}. If they are ratings, say so with {option('codes', codes)}, and "
+            f"If so, {give_key()}. If they are ratings, say so with {option('codes', codes)}, and "
             f"name any that are worded the other way round with {option('reverse')}.",
             code="suspect_scoring",
         )

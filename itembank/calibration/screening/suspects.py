@@ -10,7 +10,7 @@ from cat.errors import Problem
 from itembank.calibration.screening.direction import sample_grid
 from itembank.codes import coding
 from itembank.interfaces import option
-from itembank.responses import DECLARE_MISSING, IGNORE, Responses
+from itembank.responses import Responses, declare_missing, ignore_it
 
 # This many unused codes cut a code off from those below. One is enough for the usual stand-ins.
 WIDE_GAP = 3
@@ -40,22 +40,22 @@ def suspects(responses: Responses, counts: Ints) -> Iterator[Problem]:
     totals = _totals(responses, highest(used))
     for item in np.flatnonzero(totals):
         message = "This column is the sum of others, so it is a total and no item."
-        remedy = f"To calibrate the items, {IGNORE}."
+        remedy = f"To calibrate the items, {ignore_it()}."
         yield Problem(message, remedy, ids[item], code="unexpected_column")
     odd = _on_another_scale(counts * ~apart)
-    remedy = f"If it is one, list its codes with {option('codes')}; otherwise {IGNORE}."
+    remedy = f"If it is one, list its codes with {option('codes')}; otherwise {ignore_it()}."
     for item in np.flatnonzero(odd & ~totals):
         message = "This column's values are not on the items' scale, so it seems to be no item."
         yield Problem(message, remedy, ids[item], code="unexpected_column")
     odd |= totals
     apart &= ~odd[:, None]
     what = "stands apart from the codes of the scale"
-    remedy = f"{DECLARE_MISSING} If it is no item, {IGNORE}."
+    remedy = f"{declare_missing()} If it is no item, {ignore_it()}."
     reasons = dict.fromkeys(np.flatnonzero(apart.any(axis=1)).tolist(), (what, remedy))
     yield from coding.code_problems(responses, apart, reasons)
     stray = _strays(counts * ~(apart | odd[:, None]))
     what = "is outside the range of the other items, and so rare that it seems to be a slip"
-    remedy = f"Correct it. {DECLARE_MISSING} If it is an answer, list it with {option('codes')}."
+    remedy = f"Correct it. {declare_missing()} If it is an answer, list it with {option('codes')}."
     reasons = dict.fromkeys(np.flatnonzero(stray.any(axis=1)).tolist(), (what, remedy))
     yield from coding.code_problems(responses, stray, reasons)
 

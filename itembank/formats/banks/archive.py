@@ -66,7 +66,8 @@ class Archive:
         try:
             self._zip = zipfile.ZipFile(io.BytesIO(data))
         except _DAMAGE:
-            raise InputError(Problem("The zip is damaged.", _ZIP_AGAIN)) from None
+            message = "The zip is damaged."
+            raise InputError(Problem(message, _ZIP_AGAIN, code="damaged_file")) from None
         entries = self._zip.infolist()
         # Pictures hardly shrink, so a zip of many is large itself, and no danger.
         growth = sum(entry.file_size for entry in entries) - len(data)
@@ -75,11 +76,13 @@ class Archive:
         for entry in entries:
             name = _name_of(entry)
             if name.startswith(("/", "../")) and not entry.is_dir():
-                raise InputError(Problem(f"The path {quoted(name)} leaves the zip.", _ZIP_AGAIN))
+                message = f"The path {quoted(name)} leaves the zip."
+                raise InputError(Problem(message, _ZIP_AGAIN, code="unsafe_path"))
             if entry.filename.endswith(("/", "\\")) or _is_clutter(name):
                 continue
             if self.names.setdefault(name, entry).CRC != entry.CRC:
-                raise InputError(Problem(f"The zip holds {quoted(name)} twice.", _ZIP_AGAIN))
+                message = f"The zip holds {quoted(name)} twice."
+                raise InputError(Problem(message, _ZIP_AGAIN, code="duplicate_value"))
         self.find = Names(self.names).find
 
     def read(self, name: str) -> bytes:
@@ -100,7 +103,7 @@ class Archive:
                 yield file
                 return
         message = f"{quoted(name)} is damaged, locked or packed in an unusual way."
-        raise InputError(Problem(message, _ZIP_AGAIN))
+        raise InputError(Problem(message, _ZIP_AGAIN, code="damaged_file"))
 
     def file(self, path: str) -> bytes | None:
         """The file at a path, if there is one."""
@@ -209,5 +212,6 @@ def _meant(name: str, alike: Iterable[str]) -> str | None:
     names = set(alike)
     if len(names) > 1 and name not in names:
         message = "Several files have this name, in different letter cases."
-        raise InputError(Problem(message, "Spell it as the one that you mean."))
+        remedy = "Spell it as the one that you mean."
+        raise InputError(Problem(message, remedy, code="ambiguous_input"))
     return name if name in names else next(iter(names), None)

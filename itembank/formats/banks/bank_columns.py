@@ -94,16 +94,18 @@ def header_problems(headers: Sequence[str]) -> Iterator[Problem]:
     names = Counter(map(bank_name, headers))
     for name, count in names.items():
         if count > 1:
-            yield Problem(f"{count} columns are headed {quoted(name)}.", "Keep one.", "header")
+            message = f"{count} columns are headed {quoted(name)}."
+            yield Problem(message, "Keep one.", "header", code="duplicate_column")
         if name not in KNOWN and (meant := _meant(column_name(name), names)):
             yield Problem(
                 f'{quoted(name)} looks like a slip for "{meant}".',
                 "Correct it or, to keep it as an attribute, give it a clearly different name.",
                 "header",
+                code="unexpected_column",
             )
     if "id" not in names:
         remedy = 'Start with a header row, such as "id,difficulty".'
-        yield Problem('There is no "id" column.', remedy, "header")
+        yield Problem('There is no "id" column.', remedy, "header", code="missing_column")
 
 
 def kept_beside(names: Collection[str]) -> set[str]:

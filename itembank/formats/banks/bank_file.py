@@ -87,7 +87,12 @@ def _read_table(source: Source) -> Bank:
         del file  # Its text would otherwise be held while the rows are checked.
         bank = _from_table(table, source.find)
         refuse(
-            Problem("Our own bank file leaves nothing open.", "Leave the option out.", key)
+            Problem(
+                "Our own bank file leaves nothing open.",
+                "Leave the option out.",
+                key,
+                code="not_applicable",
+            )
             for key in source.answers
         )
         return bank
@@ -108,7 +113,8 @@ def write_bank(bank: Bank, path: str | Path) -> None:
         for name, image in with_images(bank, bank.images.get).images.items():
             if beside.image(name) != image:
                 message = f"This file would lose the bank's pictures, such as {quoted(name)}."
-                raise InputError(Problem(message, "Give it a name that ends in .zip."))
+                remedy = "Give it a name that ends in .zip."
+                raise InputError(Problem(message, remedy, code="unsupported_format"))
     write_table(path, *bank_table(bank))
 
 
@@ -226,13 +232,15 @@ def _bank_file_in(archive: Archive) -> str:
     """The table nearest the top of a zip. Of several, it is the one that is named "bank"."""
     tables = [name for name in archive.names if name.lower().endswith(TABLES)]
     if not tables:
-        raise InputError(Problem("The zip holds no bank file.", "Add it, as CSV, TSV or xlsx."))
+        message = "The zip holds no bank file."
+        raise InputError(Problem(message, "Add it, as CSV, TSV or xlsx.", code="wrong_file"))
     top = min(name.count("/") for name in tables)
     tables = [name for name in tables if name.count("/") == top]
     named = [name for name in tables if Path(name).stem.lower() == "bank"] or tables
     if len(named) > 1:
         message = f"Either {quoted(named[0])} or {quoted(named[1])} could be the bank file."
-        raise InputError(Problem(message, 'Keep one, or name just one of them "bank".'))
+        remedy = 'Keep one, or name just one of them "bank".'
+        raise InputError(Problem(message, remedy, code="ambiguous_input"))
     return named[0]
 
 
@@ -295,7 +303,8 @@ def _bank(
     problems = [*earlier]
     if not any(name in names for name in ("difficulty", "step1", "prompt", "status")):
         remedy = 'Add a "difficulty" column, or a "prompt" column for a bank not yet calibrated.'
-        problems.append(Problem("The bank has neither measures nor questions.", remedy, "header"))
+        message = "The bank has neither measures nor questions."
+        problems.append(Problem(message, remedy, "header", code="no_measure"))
     problems += [
         replace(problem, place=f"{place}, {problem.place}")
         for row, place in zip(rows, places, strict=True)
@@ -344,10 +353,11 @@ def _checked_ids(rows: Sequence[BankRow], places: Sequence[str]) -> list[str]:
     first: dict[str, str] = {}
     for row, place in zip(rows, places, strict=True):
         if not row.id:
-            row.fault("id", "The id is blank.", "Name the item, or delete the row.")
+            message = "The id is blank."
+            row.fault("id", message, "Name the item, or delete the row.", code="invalid_id")
         elif row.id in first:
             message = f"{quoted(row.id)} is already on {first[row.id]}."
-            row.fault("id", message, "Give each item its own id.")
+            row.fault("id", message, "Give each item its own id.", code="duplicate_id")
         first[row.id if row.id and row.id not in first else f"\0{place}"] = place
     return list(first)
 
@@ -362,10 +372,12 @@ def _check_gaps(rows: Sequence[BankRow]) -> None:
         is_new_question = asks and row.status is None
         if any_measure and not row.steps and not is_new_question:
             remedy = 'Give its difficulty, or set its status to "pretest" or "unanswered".'
-            row.fault("difficulty", "The item is active but has no measure.", remedy)
+            message = "The item is active but has no measure."
+            row.fault("difficulty", message, remedy, code="no_measure")
         elif any_question and not asks:
             remedy = 'Write its question, or set its status to "retired".'
-            row.fault("prompt", "The item has no question, though others do.", remedy)
+            message = "The item has no question, though others do."
+            row.fault("prompt", message, remedy, code="missing_question")
 
 
 def _check_enemies(rows: Sequence[BankRow]) -> None:
@@ -376,4 +388,5 @@ def _check_enemies(rows: Sequence[BankRow]) -> None:
                 # A search for the nearest id reads them all, so only the first fault gets one.
                 hint, hinted = "" if hinted else f"{suggest(name, ids)} ", True
                 remedy = f"{hint}List ids with | between them."
-                row.fault("enemies", f"{quoted(name)} is not an item of this bank.", remedy)
+                message = f"{quoted(name)} is not an item of this bank."
+                row.fault("enemies", message, remedy, code="unknown_item")

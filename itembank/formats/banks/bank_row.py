@@ -83,19 +83,21 @@ class BankRow:
         except InputError as error:
             self.problems += error.problems
 
-    def fault(self, column: str, message: str, remedy: str) -> None:
+    def fault(self, column: str, message: str, remedy: str, *, code: str) -> None:
         """Record a problem with one of the row's cells."""
-        self.problems.append(Problem(message, remedy, column))
+        self.problems.append(Problem(message, remedy, column, code=code))
 
     def _number(self, name: str) -> float:
         """A cell's number. A bad one is reported, and a harmless value stands in for it."""
         text = self.cells[name]
         number = parse_number(text)
         if number is None or math.isinf(number):
-            self.fault(name, f"{quoted(text)} is not a number.", "Give one such as 1.25.")
+            message = f"{quoted(text)} is not a number."
+            self.fault(name, message, "Give one such as 1.25.", code="invalid_value")
             return float(name == "discrimination")
         if number < 0 and name.endswith("se"):
-            self.fault(name, f"A standard error cannot be {text}.", "Give 0 or more, or a blank.")
+            message = f"A standard error cannot be {text}."
+            self.fault(name, message, "Give 0 or more, or a blank.", code="invalid_value")
         return number
 
     def _steps(self) -> list[float]:
@@ -106,7 +108,8 @@ class BankRow:
         steps = [self._numbers.get(name, 0.0) for name in names]
         if blank := next((name for name in names if name not in self._numbers), None):
             remedy = "Give every step up to the item's last."
-            self.fault(blank, "The step is blank, but a later one is not.", remedy)
+            message = "The step is blank, but a later one is not."
+            self.fault(blank, message, remedy, code="missing_value")
         if "difficulty" in self._numbers and not self.problems:
             mean = sum(steps) / last
             allowed = self._rounding("difficulty") + sum(map(self._rounding, names)) / last
@@ -116,6 +119,7 @@ class BankRow:
                     f"{self.cells['difficulty']} is not the mean of the steps, {mean:.6g}.",
                     "Give each step's own location, not its distance from the difficulty, "
                     "or leave the difficulty blank.",
+                    code="conflicting_values",
                 )
         return steps
 
@@ -131,7 +135,8 @@ class BankRow:
         word = column_name(self.cells[name])
         if word in choices:
             return word
-        self.fault(name, f"{quoted(self.cells[name])} is not a {name}.", suggest(word, choices))
+        message = f"{quoted(self.cells[name])} is not a {name}."
+        self.fault(name, message, suggest(word, choices), code="invalid_value")
         return None
 
     def _check_model(self) -> None:
@@ -140,11 +145,13 @@ class BankRow:
         # A wider model may happen to have a narrower one's values.
         if stated and needed not in (stated, "rasch") and (needed, stated) != ("2pl", "3pl"):
             message = f"The discrimination, guessing and steps are those of a {needed} item."
-            self.fault("model", message, f'Correct them, or change "{stated}" to "{needed}".')
+            remedy = f'Correct them, or change "{stated}" to "{needed}".'
+            self.fault("model", message, remedy, code="conflicting_values")
         elif stated not in (None, "rasch") and self.steps:
             name = "guessing" if stated == "3pl" else "discrimination"
             if name not in self._numbers:
-                self.fault(name, f"A {stated} item needs this value.", 'Give it, or use "rasch".')
+                message = f"A {stated} item needs this value."
+                self.fault(name, message, 'Give it, or use "rasch".', code="missing_value")
 
     def _check_dates(self, dates: Collection[str]) -> None:
         for name, text in self.cells.items():
@@ -153,6 +160,7 @@ class BankRow:
                     name,
                     f"A spreadsheet has turned this cell into the date {quoted(text)}.",
                     "Format the column as text and type it again. Spell out a real date.",
+                    code="invalid_value",
                 )
 
     def _check_codes(self) -> None:
@@ -164,4 +172,5 @@ class BankRow:
                 "codes",
                 f"The codes score 0 to {top}, but the item scores 0 to {len(self.steps)}.",
                 "Give one more category than there are steps, such as 1|2|3 for two steps.",
+                code="scoring_mismatch",
             )

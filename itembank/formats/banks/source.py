@@ -8,6 +8,7 @@ from typing import NamedTuple, TypedDict
 from cat.bank import MOST_ITEMS, Image
 from itembank.formats.banks.archive import Archive
 from itembank.formats.tables.grid import Limits
+from itembank.interfaces import worded
 from itembank.questions.content import FindImage
 
 BANK_LIMITS = Limits(rows=MOST_ITEMS, cells=50_000_000, lines=10_000_000)
@@ -43,6 +44,13 @@ class Items(NamedTuple):
     images: Mapping[str, Image] | None = None
 
 
-def ask(option: str) -> str:
-    """The remedy for a file that leaves something open, such as `ask("--scaling 1.7")`."""
-    return f"Say so with: raschcat convert FILE --out bank.csv {option}"
+def ask(**answers: str | float) -> str:
+    """The remedy for a file that leaves something open, such as `ask(scaling=1.7)`."""
+    flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in answers.items())
+    keywords = ", ".join(f"{name}={value!r}" for name, value in answers.items())
+    return worded(
+        command=f"Say so with: raschcat convert FILE --out bank.csv {flags}",
+        python=f"Say so with: read_bank(path, {keywords})",
+        otherwise="An upload cannot say so. Write the measures in logits in a bank file of our "
+        "own, or have this one converted at the command line.",
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from itembank.formats.banks.source import Answers
+from itembank.formats.banks.source import Answers, ask
 from itembank.formats.foreign.tool import Item, Row, Tool, each, is_sloped, question
 from itembank.formats.notes import note
 
@@ -15,9 +15,9 @@ def _read_catr(rows: Sequence[Row], answers: Answers) -> list[Item]:
                 "The table has slopes, but not the constant D that multiplies them.",
                 "D is 1 by default in catR and always in catsim, and 1.702 or 1.7 in the normal "
                 "metric.",
-                "--scaling 1",
+                scaling=1,
             )
-        note("The slopes are all 1, so D was taken to be 1. For another D, convert with --scaling.")
+        note(f"The slopes are all 1, so D was taken to be 1. Is it another? {ask(scaling=1.7)}")
     return [item._replace(slope=item.slope * answers.get("scaling", 1)) for item in items]
 
 
@@ -33,7 +33,7 @@ def _item(row: Row) -> Item:
     row.check_ceiling("d")
     floors = {row[column] for column in "cg" if row.has(column)} or {0.0}
     if len(floors) > 1:
-        row.refuse('"c" and "g" give two guessing values.', "Keep one.")
+        row.refuse('"c" and "g" give two guessing values.', "Keep one.", code="conflicting_values")
     return Item(row, [row["b"]], row.slope("a"), floors.pop())
 
 

@@ -97,7 +97,8 @@ def find_table(file: TableFile, name: str, convention: str | None) -> tuple[Tool
 def _refuse_long_form(names: Sequence[str]) -> None:
     if _LONG_FORM.fullmatch(" ".join(names)):
         message = "This is mirt's long form, with a row for each parameter."
-        raise InputError(Problem(message, "Write coef(model, simplify = TRUE)$items instead."))
+        remedy = "Write coef(model, simplify = TRUE)$items instead."
+        raise InputError(Problem(message, remedy, code="unsupported_format"))
 
 
 def _grids(file: TableFile) -> Iterator[Grid]:
@@ -135,6 +136,7 @@ def _check_widths(grid: Grid, rows: list[int]) -> None:
                 f"The row has {grid.widths[row]} cells, and the first has {grid.widths[rows[0]]}.",
                 "Write NA for a blank, and put quotation marks around text with spaces.",
                 f"line {grid.lines[row]}",
+                code="size_mismatch",
             )
             for row in rows
             if grid.widths[row] != grid.widths[rows[0]]
@@ -191,6 +193,6 @@ def _unnamed(grid: Grid, rows: list[int], name: str, convention: str | None) -> 
             f"The table has {width} columns of numbers, and no header that names them.",
             "Are they a, b, c, d from catr, the same and perhaps an exposure rate from catsim, or "
             "a1, d, g, u from mirt?",
-            "--convention catr|catsim|mirt",
+            convention="catr|catsim|mirt",
         )
     return tool, replace(table, headers=[ROW_NAMES] * named + list(columns[:width]))

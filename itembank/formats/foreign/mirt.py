@@ -19,7 +19,7 @@ def _read(rows: Sequence[Row], answers: Answers) -> list[Item]:
                 "mirt heads partial credit items and graded response items alike, and a bank "
                 "cannot hold graded ones.",
                 'Is the itemtype "gpcm", "gpcmIRT", "rsm" or "Rasch"?',
-                f"--convention {PARTIAL_CREDIT}",
+                convention=PARTIAL_CREDIT,
             )
         note("b1, b2, … were read as partial credit steps, not as graded response thresholds.")
     return items
@@ -43,7 +43,8 @@ def _item(row: Row) -> Item:
         row.cannot_hold("an item of a model with several dimensions")
     slope = row.slope("a1" if row.has("a1") else "a")
     if sum(("d" in row, "b" in row, row.count("d") > 0, row.count("b") > 0)) > 1:
-        row.refuse("The item's location is given in two ways.", "Keep either d or b, and one set.")
+        message = "The item's location is given in two ways."
+        row.refuse(message, "Keep either d or b, and one set.", code="conflicting_values")
     if row.count("b"):
         shift = row["c"] / slope if row.has("c") else 0.0
         return Item(row, [step - shift for step in row.series("b")], slope)
@@ -56,7 +57,8 @@ def _item(row: Row) -> Item:
         totals = [-intercept for intercept in intercepts]
         return Item(row, steps_from(totals, slope), slope)
     if "c" in row:
-        row.refuse('In mirt, "c" belongs to rating scales.', 'Head a guessing value "g".')
+        message = 'In mirt, "c" belongs to rating scales.'
+        row.refuse(message, 'Head a guessing value "g".', code="unsuitable_model")
     difficulty = row["b"] if "b" in row or not row.has("d") else -row["d"] / slope
     row.check_ceiling("u")
     return Item(row, [difficulty], slope, row["g"] if row.has("g") else 0.0)

@@ -35,7 +35,12 @@ def read_item_table(source: Source, file: TableFile) -> Items | None:
     refuse(_answer_problems(tool, source.answers))
     names = list(map(parameter_name, table.headers))
     refuse(
-        Problem(f"{count} columns are headed {quoted(name)}.", "Keep one.", "header")
+        Problem(
+            f"{count} columns are headed {quoted(name)}.",
+            "Keep one.",
+            "header",
+            code="duplicate_column",
+        )
         for name, count in Counter(names).items()
         if count > 1
     )
@@ -67,13 +72,18 @@ def _answer_problems(tool: Tool, answers: Answers) -> Iterator[Problem]:
     convention, scaling = answers.get("convention"), answers.get("scaling", 1)
     if convention and convention not in tool.conventions:
         message = f"The header is that of a {tool.name} table, not of {quoted(convention)}."
-        yield Problem(message, suggest(convention, tool.conventions), "convention")
+        yield Problem(
+            message, suggest(convention, tool.conventions), "convention", code="conflicting_values"
+        )
     if not 0 < scaling < math.inf:
-        yield Problem(f"D cannot be {scaling:g}.", "Give a number such as 1 or 1.702.", "scaling")
+        message = f"D cannot be {scaling:g}."
+        yield Problem(message, "Give a number such as 1 or 1.702.", "scaling", code="invalid_value")
     elif scaling != 1 and tool is not CATR:
-        yield Problem(f"In {tool.name}, D is always 1.", "Leave the option out.", "scaling")
+        message = f"In {tool.name}, D is always 1."
+        yield Problem(message, "Leave the option out.", "scaling", code="not_applicable")
     for name in sorted(answers.keys() - {"convention", "scaling"}):
-        yield Problem(f"A {tool.name} table is in logits.", "Leave the option out.", name)
+        remedy = "Leave the option out."
+        yield Problem(f"A {tool.name} table is in logits.", remedy, name, code="not_applicable")
 
 
 def _refuse_words(tool: Tool, table: Table, parameters: Iterable[int]) -> None:
@@ -102,7 +112,7 @@ def _other_columns(tool: Tool, table: Table, names: Sequence[str]) -> dict[str, 
         else:
             message = f"{quoted(header)} is no parameter of a {tool.name} model that a bank holds."
             remedy = "If the items' chances do not depend on it, delete the column."
-            problems.append(Problem(message, remedy, "header"))
+            problems.append(Problem(message, remedy, "header", code="unexpected_column"))
     refuse(problems)
     if "content" in columns:
         columns["content"] = ["" if text == "NA" else text for text in columns["content"]]
@@ -123,7 +133,8 @@ def _rows(table: Table, ids: Sequence[str], parameters: Mapping[str, int]) -> li
                 row[name] = number
             elif not is_missing(text):
                 message, place = f"{quoted(text)} is not a number.", table.place(row.index, column)
-                problems.append(Problem(message, "Give one such as 1.25.", place))
+                remedy = "Give one such as 1.25."
+                problems.append(Problem(message, remedy, place, code="invalid_value"))
     refuse(problems)
     return rows
 

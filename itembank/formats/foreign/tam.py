@@ -33,7 +33,7 @@ def _read(rows: Sequence[Row], answers: Answers) -> list[Item]:
             "$item_irt leaves out guessing values, and the slopes of a partial credit item's "
             "categories.",
             f'{_USE_ITEM} Or is it a 2PL of right/wrong items, or irtmodel "GPCM", unguessed?',
-            f"--convention {SLOPED}",
+            convention=SLOPED,
         )
     return items
 
@@ -69,10 +69,11 @@ def _from_parameters(rows: Sequence[Row]) -> list[Item]:
         group = steps if name and parts["kind"] == "Cat" else offsets
         gathered = group.setdefault(name, Row(name, row.index, row.place, ()))
         if (key := f"Cat{int(parts['number'])}") in gathered:
-            row.refuse(f"{quoted(row.name)} is given twice.", "Keep one.")
+            row.refuse(f"{quoted(row.name)} is given twice.", "Keep one.", code="duplicate_id")
         gathered[key] = row["xsi"]
     for name in offsets.keys() - {"", *(item.row.name for item in items)}:
-        offsets[name].refuse(f"{quoted(name)} has steps but no row of its own.", _USE_ITEM)
+        message = f"{quoted(name)} has steps but no row of its own."
+        offsets[name].refuse(message, _USE_ITEM, code="missing_value")
     if "" in offsets:
         note("Every item was given all the categories of the rating scale.")
     items = [_spread(item, offsets.get(item.row.name, offsets.get(""))) for item in items]
@@ -84,7 +85,8 @@ def _parameter(row: Row) -> Item:
     if _OF_FACETS.fullmatch(row.name):
         row.cannot_hold("a parameter of a many-facet model")
     if abs(row["xsi"]) == _UNOBSERVED:
-        row.refuse("TAM gives 99 to a category that nobody was in.", "Join it to a neighbour.")
+        message = "TAM gives 99 to a category that nobody was in."
+        row.refuse(message, "Join it to a neighbour.", code="invalid_value")
     return Item(row, [row["xsi"]], se=row.get("se_xsi"))
 
 

@@ -21,16 +21,17 @@ class Row(dict[str, float]):
         return column in self._columns
 
     def __missing__(self, column: str) -> NoReturn:
-        self.refuse(f'There is no value for "{column}".', "Give it, or delete the row.")
+        message = f'There is no value for "{column}".'
+        self.refuse(message, "Give it, or delete the row.", code="missing_value")
 
-    def refuse(self, message: str, remedy: str) -> NoReturn:
+    def refuse(self, message: str, remedy: str, *, code: str) -> NoReturn:
         """Give up on this row."""
-        raise InputError(Problem(message, remedy, self.place))
+        raise InputError(Problem(message, remedy, self.place, code=code))
 
     def cannot_hold(self, what: str) -> NoReturn:
         """Refuse an item whose response function is none of ours."""
         remedy = "Leave the item out, or fit a Rasch, 2PL, 3PL or partial credit model."
-        self.refuse(f"This is {what}, which a bank cannot hold.", remedy)
+        self.refuse(f"This is {what}, which a bank cannot hold.", remedy, code="unsuitable_model")
 
     def count(self, stem: str) -> int:
         """The number of the last of stem1, stem2, … that has a value."""
@@ -106,6 +107,6 @@ def is_sloped(items: Sequence[Item]) -> bool:
     return any(item.slope != 1 for item in items)
 
 
-def question(message: str, choice: str, option: str) -> InputError:
+def question(message: str, choice: str, **answers: str | float) -> InputError:
     """The refusal of a table that could mean two things."""
-    return InputError(Problem(message, f"{choice} {ask(option)}"))
+    return InputError(Problem(message, f"{choice} {ask(**answers)}", code="unknown_scale"))

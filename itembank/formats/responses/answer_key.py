@@ -41,7 +41,7 @@ def read_key(key: GivenKey, items: Sequence[str], lettered: Sequence[str]) -> Ma
             return dict(zip(covered, map(cell_text, key), strict=True))
     message = f"The key has {len(key):,} entries for {len(items):,} items."
     remedy = f'Give one per item in the order of the file, with "{_NO_KEY}" where there is none.'
-    raise InputError(Problem(message, remedy, "key"))
+    raise InputError(Problem(message, remedy, "key", code="invalid_answer_key"))
 
 
 def right_choices(key: Mapping[str, str]) -> dict[str, frozenset[int]]:
@@ -52,7 +52,12 @@ def right_choices(key: Mapping[str, str]) -> dict[str, frozenset[int]]:
         if text != _NO_KEY and not is_missing(text)
     }
     refuse(
-        Problem(f"{quoted(key[item])} is not a choice.", "Give a letter or number.", f"{item}, key")
+        Problem(
+            f"{quoted(key[item])} is not a choice.",
+            "Give a letter or number.",
+            f"{item}, key",
+            code="invalid_answer_key",
+        )
         for item, codes in rights.items()
         if None in codes
     )
@@ -80,7 +85,8 @@ def _from_file(path: Path) -> str | dict[str, str]:
         labels = (*PERSON, *ROW_NAMES)
         return {table.headers[c]: table.text(0, c) for c in columns if table.names[c] not in labels}
     remedy = 'Give one row per item under "item,key", or one row of choices under the items\' ids.'
-    raise InputError(Problem("This is not an answer key.", remedy), str(path))
+    message = "This is not an answer key."
+    raise InputError(Problem(message, remedy, code="invalid_answer_key"), str(path))
 
 
 def _not_right_or_wrong(table: Table, ids: Sequence[str]) -> dict[str, str]:

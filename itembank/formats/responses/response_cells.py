@@ -11,7 +11,8 @@ from cat.errors import Problem
 from itembank.formats.codes import parse_code, parse_letter
 from itembank.formats.tables.cells import is_missing, parse_number, quoted
 from itembank.formats.tables.table import Table
-from itembank.responses import DECLARE_MISSING, IGNORE, MISSING
+from itembank.interfaces import option
+from itembank.responses import MISSING, declare_missing, ignore_it
 
 Marks = NDArray[np.int16]
 
@@ -91,7 +92,8 @@ def cell_problems(table: Table, columns: Sequence[int], marks: Marks) -> Iterato
         if len(columns) > 1 and not (marks[:, position] >= 0).any():
             yield Problem(
                 f"{quoted(table.text(rows[0], column))} is not a score, nor is any cell below it.",
-                f"Give whole numbers from 0, or letters, if it is an item; otherwise {IGNORE}.",
+                f"Give whole numbers from 0, or letters, if it is an item; "
+                f"otherwise {ignore_it()}.",
                 table.place(rows[0], column),
                 code="unexpected_column",
             )
@@ -101,8 +103,8 @@ def cell_problems(table: Table, columns: Sequence[int], marks: Marks) -> Iterato
             again = f" It is in this column {count:,} times." if count > 1 else ""
             yield Problem(
                 f"{quoted(table.text(row, column))} is not a response code.{again}",
-                f"Answer an item in whole numbers from 0, or in letters. {DECLARE_MISSING} "
-                "If it is to score 0, use --wrong.",
+                f"Answer an item in whole numbers from 0, or in letters. {declare_missing()} "
+                f"If it is to score 0, use {option('wrong')}.",
                 table.place(row, column),
                 code="invalid_response",
             )

@@ -25,7 +25,7 @@ from itembank.formats.tables.cells import column_name, quoted
 from itembank.formats.tables.grid import BLANK, Cells
 from itembank.formats.tables.table import Table
 from itembank.interfaces import worded
-from itembank.responses import IGNORE, MISSING, Responses
+from itembank.responses import MISSING, Responses, ignore_it
 
 # A first column of numbers that all differ is an id, once there are more than an item has codes.
 _MOST_CODES_OF_AN_ITEM = 10
@@ -63,7 +63,7 @@ def table_responses(table: Table, reading: Reading) -> tuple[Responses, KeyRow]:
     refuse(
         Problem(
             "Measures would be wrong if this column were passed over.",
-            f"{_how_to_fit(model)} If it plays no part, {IGNORE}.",
+            f"{_how_to_fit(model)} If it plays no part, {ignore_it()}.",
             f"column {table.headers[column]}",
             code="unexpected_column",
         )
@@ -117,7 +117,7 @@ def _wide(
     problems = [
         Problem(
             "This looks like a fact about the person, not an item.",
-            f"Rename it if it is an item; otherwise {IGNORE}.",
+            f"Rename it if it is an item; otherwise {ignore_it()}.",
             f"column {table.headers[column]}",
             code="unexpected_column",
         )

@@ -47,7 +47,8 @@ def decode(data: bytes) -> str:
     matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
-        raise InputError(Problem("The file is not text that we can read.", "Save it as UTF-8."))
+        message = "The file is not text that we can read."
+        raise InputError(Problem(message, "Save it as UTF-8.", code="damaged_file"))
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text if text.endswith("\n") else text + "\n"
@@ -181,5 +182,6 @@ def _quoted_rows(
                 f"than {MOST_CHARACTERS:,} characters.",
                 'Enclose the whole cell in quotation marks, and write "" for each one inside it.',
                 f"line {start}",
+                code="syntax_error",
             )
         ) from None

@@ -12,9 +12,11 @@ from itembank.formats.tables.table import Table
 def frame_table(frame: pd.DataFrame) -> Table:
     """The frame's columns, with rows counted from 0. Each level of its index is a column too."""
     if not isinstance(frame, pd.DataFrame):
-        raise InputError(Problem("This is not a table.", "Give a file's name or a DataFrame."))
+        message = "This is not a table."
+        raise InputError(Problem(message, "Give a file's name or a DataFrame.", code="wrong_type"))
     if frame.empty:
-        raise InputError(Problem("The table is empty.", "Give at least one row and column."))
+        message = "The table is empty."
+        raise InputError(Problem(message, "Give at least one row and column.", code="empty_input"))
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     # Row numbers are no one's id, whether plain or left repeating after frames were joined.
     if frame.index.names == [None] and (
@@ -28,7 +30,8 @@ def frame_table(frame: pd.DataFrame) -> Table:
         try:
             index, values = column.factorize()
         except TypeError:
-            raise InputError(Problem("A cell holds a collection.", "Give one value.")) from None
+            message = "A cell holds a collection."
+            raise InputError(Problem(message, "Give one value.", code="wrong_type")) from None
         text = str if values.dtype.kind in "iu" else cell_text
         # Only distinct values are cleaned. A missing one's index is -1, which picks the last blank.
         cells = builder.encode([*map(text, values.tolist()), ""])

@@ -136,7 +136,8 @@ def check_limit(size: int, most: int, unit: str) -> None:
     """Refuse a file that is past one of the stated limits."""
     if size > most:
         remedy = "Leave out what is not needed."
-        raise LimitError(Problem(f"The file has more than {most:,} {unit}.", remedy))
+        message = f"The file has more than {most:,} {unit}."
+        raise LimitError(Problem(message, remedy, code="limit_exceeded"))
 
 
 def read_file(path: Path) -> bytes:
@@ -146,4 +147,5 @@ def read_file(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         message = f"The file cannot be read: {error.strerror}."
-        raise InputError(Problem(message, "Check its name and folder.")) from None
+        remedy = "Check its name and folder."
+        raise InputError(Problem(message, remedy, code="unreadable_file")) from None

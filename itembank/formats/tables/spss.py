@@ -15,7 +15,8 @@ def read_spss(data: bytes, limits: Limits) -> Grid:
         import pyreadstat
     except ImportError:
         remedy = 'Install it with: pip install "raschcat[spss]". Or save the file as CSV.'
-        raise InputError(Problem("SPSS files need an extra package.", remedy)) from None
+        message = "SPSS files need an extra package."
+        raise InputError(Problem(message, remedy, code="missing_dependency")) from None
     try:
         _, about = pyreadstat.read_sav(io.BytesIO(data), metadataonly=True)
         rows, columns = about.number_rows or 0, about.number_columns or 1
@@ -27,7 +28,8 @@ def read_spss(data: bytes, limits: Limits) -> Grid:
         check_limit(frame.size, limits.cells, "cells")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError):
         message = "The file is not an SPSS data file, or is damaged."
-        raise InputError(Problem(message, "Save it again, as sav or CSV.")) from None
+        remedy = "Save it again, as sav or CSV."
+        raise InputError(Problem(message, remedy, code="damaged_file")) from None
     table = frame_table(frame)
     header = len(table.texts) + np.arange(len(table.headers), dtype=np.int32)
     cells = np.vstack([header, table.cells])

@@ -141,7 +141,8 @@ class TableFile:
         check_limit(len(data), MOST_BYTES, "bytes")
         if data.startswith(_OLD_OR_LOCKED_WORKBOOK):
             message = "The file is an old xls workbook, or has a password."
-            raise InputError(Problem(message, "Save it as xlsx without a password, or as CSV."))
+            remedy = "Save it as xlsx without a password, or as CSV."
+            raise InputError(Problem(message, remedy, code="unsupported_format"))
         self._limits = limits
         self._sheets: list[Grid] = []
         self._unread: Iterator[Grid] = iter(())
@@ -215,14 +216,16 @@ def parse_table(
 def table_in(grid: Grid | None, source: str, known: Collection[str]) -> Table:
     """The header and rows in a file's cells."""
     if grid is None or not grid.cells.any():
-        raise InputError(Problem("The file is empty.", "Give a header row, then the data."))
+        message = "The file is empty."
+        raise InputError(Problem(message, "Give a header row, then the data.", code="empty_input"))
     rows = np.flatnonzero(grid.cells.any(axis=1))
     top, recognised = _find_header(grid, known)
     if [grid.texts[cell] for cell in grid.cells[rows[-1]] if cell] == [_CODE_FENCE]:
         rows = rows[:-1]
     rows = rows[rows > top]
     if not rows.size:
-        raise InputError(Problem("There are no rows under the header.", "Add the data."))
+        message = "There are no rows under the header."
+        raise InputError(Problem(message, "Add the data.", code="empty_input"))
     unbroken = rows[-1] - rows[0] + 1 == len(rows)
     cells = grid.cells[rows[0] : rows[-1] + 1] if unbroken else grid.cells[rows]
     header = grid.cells[top]
@@ -296,6 +299,7 @@ def _header_problems(table: Table) -> Iterator[Problem]:
                 f"{count} columns are headed {quoted(header)}.",
                 "Start with a header row that gives each column its own name.",
                 f"line {line}",
+                code="duplicate_column",
             )
     for column, header in enumerate(table.headers):
         if column and not header:
@@ -305,6 +309,7 @@ def _header_problems(table: Table) -> Iterator[Problem]:
                 f"Name the column on line {line}, or put quotation marks around any cell "
                 "that holds the separator, such as a number with a decimal comma.",
                 table.place(row),
+                code="unexpected_column",
             )
 
 
@@ -313,4 +318,5 @@ def _total_problems(table: Table) -> Iterator[Problem]:
     label = table.text(last, int(np.flatnonzero(table.cells[last])[0]))
     if column_name(label.rstrip(":")) in _TOTALS:
         message = f"The last row is labelled {quoted(label)}, and would be read as data."
-        yield Problem(message, "Delete the row, or rename it.", table.place(last))
+        remedy = "Delete the row, or rename it."
+        yield Problem(message, remedy, table.place(last), code="unexpected_row")

@@ -134,7 +134,11 @@ class _Extent:
             )
             message = "This cell is filled, far from the rest of its sheet."
             remedy = "Delete it, or the empty rows and columns before it."
-            raise LimitError(Problem(message, remedy, f"cell {column_letters(column)}{row}"))
+            raise LimitError(
+                Problem(
+                    message, remedy, f"cell {column_letters(column)}{row}", code="limit_exceeded"
+                )
+            )
         check_limit(height, MAX_SHEET_ROWS, "rows in a sheet")
         size = max(height * width, self._cells)
         check_limit(size, MOST_SHEET_CELLS, "cells up to the last filled one of a sheet")
@@ -174,7 +178,8 @@ def _long_texts(archive: zipfile.ZipFile) -> dict[bytes, int]:
 def _check_text(size: int) -> None:
     if size > MAX_LONG_TEXT_BYTES:
         message = f"The workbook's cells hold more than {MAX_LONG_TEXT_BYTES:,} bytes of text."
-        raise LimitError(Problem(message, "Look for a long text that was filled down a column."))
+        remedy = "Look for a long text that was filled down a column."
+        raise LimitError(Problem(message, remedy, code="limit_exceeded"))
 
 
 def _formula_errors(xml: bytes) -> Iterator[Problem]:
@@ -186,4 +191,5 @@ def _formula_errors(xml: bytes) -> Iterator[Problem]:
             if b" vm=" in cell[0]:  # Excel stores a picture in a cell as an error with metadata
                 yield replace(PICTURE, place=place)
             elif not is_missing(error):
-                yield Problem(f"A formula gives the error {error}.", "Correct or clear it.", place)
+                message = f"A formula gives the error {error}."
+                yield Problem(message, "Correct or clear it.", place, code="invalid_value")

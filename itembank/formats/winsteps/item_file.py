@@ -53,7 +53,7 @@ _STATUSES = {code: status for status, code in STATUS_CODES.items()}
 _STATED = re.compile(r'\b(USCALE|UIMEAN|SFILE)=("[^"]*"|\S+)')
 _OTHER_FILE = re.compile(r'[;\s"]*(PERSON|STRUCTURE)\b')
 _ITEM_FILE = Limits(lines=2 * MOST_ITEMS)
-_A_SCALE = "--scale-unit 10 --scale-origin 50"
+_A_SCALE = {"scale_unit": 10, "scale_origin": 50}
 
 
 def is_winsteps(data: bytes) -> bool:
@@ -131,7 +131,9 @@ def _scale(source: Source, stated: Scale | None) -> Scale | None:
     if not source.answers.keys() & {"scale_unit", "scale_origin"}:
         return stated
     if not stated and "scale_unit" not in source.answers:
-        raise InputError(Problem("An origin needs its units.", ask(_A_SCALE), code="unknown_scale"))
+        raise InputError(
+            Problem("An origin needs its units.", ask(**_A_SCALE), code="unknown_scale")
+        )
     units, origin = stated or Scale()
     scale = Scale(
         source.answers.get("scale_unit", units), source.answers.get("scale_origin", origin)
@@ -234,7 +236,7 @@ def _check_categories(
         doubtful = [item for item, row in rows.items() if row.place in places]
         message = "These items seem to have more than two categories, so they need thresholds"
     if doubtful:
-        remedy = f"Have Winsteps write them with SFILE=. {ask('--thresholds SFILE')}"
+        remedy = f"Have Winsteps write them with SFILE=. {ask(thresholds='SFILE')}"
         raise InputError(
             Problem(
                 f"{message}: {name_some([ids[k] for k in doubtful])}.", remedy, code="missing_value"
@@ -247,7 +249,7 @@ def _logits(rows: Mapping[int, Row], thresholds: Mapping[int, Thresholds]) -> Sc
     if reason := evidence.other_units(rows, thresholds):
         message = f"The measures do not look like logits: {reason}."
         remedy = "Give the USCALE and UIMEAN of the analysis, which are 1 and 0 for logits."
-        raise InputError(Problem(message, f"{remedy} {ask(_A_SCALE)}", code="unknown_scale"))
+        raise InputError(Problem(message, f"{remedy} {ask(**_A_SCALE)}", code="unknown_scale"))
     if not any({"COUNT", "SCORE", "ERROR"} <= row.cells.keys() for row in rows.values()):
         kind = "" if thresholds else " of right/wrong items"
         note(f"The file has no counts to check them by, so its measures are taken as logits{kind}.")
