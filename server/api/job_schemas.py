@@ -1,11 +1,12 @@
 """The shapes of jobs, and of the requests that submit them."""
 
 from marshmallow import Schema, fields
-from marshmallow.validate import OneOf, Range
+from marshmallow.validate import OneOf, Range, Regexp
 
 from cat.bank import MOST_GUESSING
 from cat.chance import MOST_SEED
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
+from itembank.formats.responses.response_columns import OMITTED
 from server.api.queries import PageQuery, number, text
 from server.api.schemas import Body, DesignField, DesignSchema, ErrorSchema
 from server.jobs.records import State
@@ -13,11 +14,28 @@ from server.limits import MOST_SIMULATED
 from simulations.simulate.simulate import DEFAULT_EXAMINEES
 
 _NEWEST = "By default the newest."
+# `read_responses` opens a key that looks like a file's name, which an upload must never do.
+_CHOICES = r"^[A-Za-z0-9+,;| -]*$"
 _STATE = OneOf([state.value for state in State])
 
 
 class CalibrationSchema(Body):
     ignore = text("Columns that are no items, with commas between.")
+    drop = text("Items to leave out, with commas between.")
+    reverse = text("Items whose highest code scores 0, with commas between.")
+    missing = text("Codes for no answer, such as 9,99.")
+    wrong = text("Codes that score 0, with commas between.")
+    omitted = fields.String(
+        validate=OneOf(OMITTED),
+        metadata={"description": "What blanks before a person's last answer are."},
+    )
+    key = fields.String(
+        validate=Regexp(_CHOICES, error="Give only the right choices, such as BADC or 2,1,4,3."),
+        metadata={"description": "The right choices in the order of the items, such as BADC."},
+    )
+    codes = text("The codes that score 0, 1, …: 1|2+3|4 or q1,q2:1|2, with semicolons between.")
+    collapse = text("Codes to join: 2+3 or q1,q2:2+3, with semicolons between.")
+    group = text("A column whose groups each get their own mean and SD in MML.")
     model = fields.String(validate=OneOf(MODELS))
     guessing = fields.Float(
         validate=Range(0, MOST_GUESSING), metadata={"description": "Every item's lower asymptote."}

@@ -33,6 +33,10 @@ from simulations.simulate.simulate import simulate
 
 POINTS_OF_EXPOSURE = 500
 NO_REPORT = "The diagnostic report could not be made; the server's log says why. The measures hold."
+_LISTS = {
+    **dict.fromkeys(("ignore", "drop", "reverse", "missing", "wrong"), ","),
+    **dict.fromkeys(("codes", "collapse"), ";"),
+}
 
 Progress = Callable[[int, int], None]
 
@@ -64,14 +68,16 @@ def perform(database: Database, job_id: str, progress: Progress) -> dict[str, by
         data, name = b"".join(read_file(database, job_id, RESPONSES)), "The response file"
     items = {item for known in (bank, anchors) if known is not None for item in known.ids}
     notes: list[str] = []
-    ignore = [column for column in options.pop("ignore", "").split(",") if column.strip()]
+    reading, group = _take_reading(options), options.pop("group", None) or None
     with notes_to(notes.append):
-        responses = parse_responses(data, name, items=items, ignore=ignore)
+        responses = parse_responses(data, name, items=items, person_columns=group or (), **reading)
 
     def first_half(done: int, total: int) -> None:
         progress(done, 2 * total)
 
-    fit = calibrate(responses, bank=bank, anchors=anchors, progress=first_half, **options)
+    fit = calibrate(
+        responses, bank=bank, anchors=anchors, groups=group, progress=first_half, **options
+    )
     return _calibration_files(replace(fit, notes=(*notes, *fit.notes)), progress)
 
 
@@ -115,6 +121,14 @@ def _exposure_curve(run: Run) -> dict[str, Any]:
     """The exposure of scored items at evenly spaced ranks, from the most seen."""
     shares = sorted(run.exposure[run.bank.usable].tolist(), reverse=True)
     return {"shares": shares[:: 1 + len(shares) // POINTS_OF_EXPOSURE]}
+
+
+def _take_reading(options: dict[str, Any]) -> dict[str, Any]:
+    """The options of `read_responses`, with each list split."""
+    reading = {name: given for name in ("key", "omitted") if (given := options.pop(name, ""))}
+    for name, separator in _LISTS.items():
+        reading[name] = [part for part in options.pop(name, "").split(separator) if part.strip()]
+    return reading
 
 
 def _take_bank(store: Store, options: dict[str, Any], key: str) -> Bank | None:

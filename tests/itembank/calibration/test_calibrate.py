@@ -116,7 +116,7 @@ def test_undeclared_missing_codes_are_refused_by_row_and_column(steps, origin):
         'person "8", q1',
         'person "30", q3',
     ]
-    assert all("--missing" in problem.remedy for problem in problems)
+    assert all("missing=" in problem.remedy for problem in problems)
 
 
 def test_a_missing_code_in_every_column_is_still_refused():
@@ -144,7 +144,7 @@ def test_a_column_on_another_scale_is_never_calibrated(steps, origin, low, high)
     table["extra"] = np.random.default_rng(0).integers(low, high + 1, len(table))
     (problem,) = refusal(table).problems
     assert "extra" in problem.place
-    assert "--ignore" in problem.remedy
+    assert "ignore=" in problem.remedy
 
 
 @pytest.mark.parametrize("blanks", [False, True])

@@ -121,7 +121,7 @@ def test_keyed_letters_can_stand_beside_scored_items_and_have_two_right_choices(
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("id,a,b\nP,A,1\nQ,B,0", {}, "letters, and have no key: a.*--key.*--ignore"),
+        ("id,a,b\nP,A,1\nQ,B,0", {}, "letters, and have no key: a.*key=.*ignore="),
         ("id,a,b\nP,A,B\nQ,B,X", {"key": "AB"}, "line 3, b: X is not one of the item's choices"),
         ("id,a,b\nP,1,2\nQ,3,9", {"key": "12"}, "line 3, b: 9 is not one"),
         ("id,a,b\nP,1,0\nQ,0,1", {"key": "AB"}, "0 is not one of the item's choices"),
@@ -188,7 +188,7 @@ def test_the_blanks_of_booklets_are_not_taken_for_omissions():
 @pytest.mark.parametrize("seed", range(5))
 def test_numbered_choices_without_a_key_ask_for_one(seed):
     numbers = chosen(ratings(top=1, seed=seed), seed)
-    with pytest.raises(rc.InputError, match=r"does not rise with the code.*--key"):
+    with pytest.raises(rc.InputError, match=r"does not rise with the code.*key="):
         read_scores(rc.read_responses(numbers), None)
     assert read_scores(rc.read_responses(numbers, codes="1|2|3|4"), None).tops.max() == 3
 
@@ -263,7 +263,7 @@ def test_choices_are_told_from_ratings_in_small_or_gappy_files(persons, blanks):
     for seed in range(10):
         gaps = np.random.default_rng(seed).random((persons, 10)) < blanks
         numbers = chosen(ratings(persons, 10, top=1, seed=seed), seed).mask(gaps)
-        with pytest.raises(rc.InputError, match="--key"):
+        with pytest.raises(rc.InputError, match="key="):
             read_scores(rc.read_responses(numbers), None)
         assert read_scores(rc.read_responses(numbers, codes="1|2|3|4"), None).tops.max() == 3
         from_1 = (ratings(persons, 10, seed=seed) + 1).mask(gaps)
@@ -289,5 +289,5 @@ def test_a_small_file_of_choices_numbered_from_0_is_not_taken_for_partial_credit
         try:
             read_scores(rc.read_responses(numbers), None)
         except rc.InputError as error:
-            asked += "--key" in str(error)
+            asked += "key=" in str(error)
     assert asked >= 18

@@ -128,7 +128,7 @@ def test_the_command_line_prints_each_groups_mean(tmp_path):
 
 def test_groups_that_the_method_has_no_use_for_are_not_passed_over_in_silence():
     fit = rc.calibrate(simple(np.linspace(-1, 1, 8)), groups=[1, 2] * 200)
-    assert any("--method mml" in note for note in fit.notes)
+    assert any('method="mml"' in note for note in fit.notes)
 
 
 def test_anchors_put_a_new_adaptive_group_on_their_scale():

@@ -204,7 +204,7 @@ def test_chances_are_those_of_catsim(read, items, theta, separator, width, heade
     ],
 )
 def test_what_a_table_leaves_open_is_asked(read, text, answers, slope, difficulty):
-    with pytest.raises(rc.InputError, match=r"raschcat convert .* --(scaling|convention)"):
+    with pytest.raises(rc.InputError, match=r"read_bank.path, (scaling|convention)="):
         read(text)
     bank = read(text, **answers)
     assert (bank.discrimination[0], bank.difficulty[0]) == (slope, difficulty)

@@ -64,9 +64,9 @@ def test_declared_codes_are_missing_and_named_columns_are_left_out():
     ("text", "message"),
     [
         ("person,A,B\n1,1,0\n\n2,0.5,1", 'line 4, A: "0.5" is not a response code'),
-        ("person,A,B\n1,1,0\n2,1,-9", "line 3, B: .*--missing"),
-        ("person,A,B\n1,1,Cy\n2,0,Di", "line 2, B: .*--ignore"),
-        ("person,A,sex\n1,1,0\n2,0,1", "column sex: .*--ignore"),
+        ("person,A,B\n1,1,0\n2,1,-9", "line 3, B: .*missing="),
+        ("person,A,B\n1,1,Cy\n2,0,Di", "line 2, B: .*ignore="),
+        ("person,A,sex\n1,1,0\n2,0,1", "column sex: .*ignore="),
         ("person,A,B\nP,1,0\nP,0,1", 'line 3, person: "P" is already on line 2'),
         ("person,A,B\nP,1,0\n,0,1", "line 3, person: The id is blank"),
         ("person,item,score\nP,A,1\nP,A,0", "line 3, A: .*line 2"),

@@ -41,7 +41,7 @@ def test_every_layout_keeps_the_items_behind_a_semicolon(separator, heading):
 
 @pytest.mark.parametrize(("units", "origin"), [(10, 50), (100, 500), (2, 0), (4.55, 0), (1, 10)])
 def test_user_scaled_measures_are_asked_about_and_then_converted(units, origin):
-    with pytest.raises(rc.InputError, match="--scale-unit"):
+    with pytest.raises(rc.InputError, match="scale_unit="):
         rc.read_bank(item_file(units=units, origin=origin))
     Path("c.txt").write_text(f"&INST\nIFILE=if.txt\nUSCALE={units}\nUMEAN={origin}\n&END\n")
     for bank in (

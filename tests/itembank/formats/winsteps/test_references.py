@@ -67,7 +67,7 @@ def test_item_files_give_winsteps_errors_at_its_published_measures(reference, na
 
 
 def test_partial_credit_items_without_their_thresholds_are_refused(reference):
-    with pytest.raises(rc.InputError, match="--thresholds"):
+    with pytest.raises(rc.InputError, match="thresholds="):
         rc.read_bank(reference / "winsteps/science_winsteps_items.csv")
 
 
