@@ -16,4 +16,5 @@ def check_name(name: str) -> None:
     """Raise `InputError` unless a bank or a test may be called this."""
     if not NAME.fullmatch(name):
         remedy = "Use up to 100 of A-Z, a-z, 0-9, dot, hyphen and underscore, as in algebra-2."
-        raise InputError(Problem(f"{name[:120]!r} cannot be a name.", remedy, "name"))
+        message = f"{name[:120]!r} cannot be a name."
+        raise InputError(Problem(message, remedy, "name", code="invalid_id"))

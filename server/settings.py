@@ -66,22 +66,26 @@ class Settings:
                 "The key could not be sent in a header.",
                 "Use ASCII letters, digits and punctuation, with no spaces.",
                 "RASCHCAT_ADMIN_KEY",
+                code="invalid_value",
             )
         if re.match(r"[\w+-]*(sentinel|cluster)[\w+-]*://", self.redis_url, re.IGNORECASE):
             remedy = "Give the redis:// URL of one server. Examinees go on while it is away."
             message = "Redis Sentinel and Redis Cluster are not supported."
-            yield Problem(message, remedy, "RASCHCAT_REDIS_URL")
+            yield Problem(message, remedy, "RASCHCAT_REDIS_URL", code="invalid_value")
         elif self.redis_url and not _is_redis_url(self.redis_url):
             remedy = "Give one such as redis://:password@host:6379/0, its password percent-encoded."
-            yield Problem("This is not a Redis URL.", remedy, "RASCHCAT_REDIS_URL")
+            message = "This is not a Redis URL."
+            yield Problem(message, remedy, "RASCHCAT_REDIS_URL", code="invalid_value")
         if self.log_level not in LOG_LEVELS:
             remedy = suggest(self.log_level, LOG_LEVELS)
-            yield Problem(f'"{self.log_level}" is not a level.', remedy, "RASCHCAT_LOG_LEVEL")
+            message = f'"{self.log_level}" is not a level.'
+            yield Problem(message, remedy, "RASCHCAT_LOG_LEVEL", code="invalid_value")
         if self.public_url and not re.fullmatch(_ORIGIN + r"(/[A-Za-z0-9._~-]+)*", self.public_url):
             yield Problem(
                 f'"{self.public_url}" is not a web address.',
                 "Give one such as https://tests.example.org or https://example.org/tests.",
                 "RASCHCAT_PUBLIC_URL",
+                code="invalid_value",
             )
         for origin in sorted(self.cors_origins - {"*"}):
             if not re.fullmatch(_ORIGIN, origin):
@@ -89,6 +93,7 @@ class Settings:
                     f'"{origin}" is not an origin.',
                     "Give a scheme and a host with no path, such as https://app.example.org.",
                     "RASCHCAT_CORS_ORIGINS",
+                    code="invalid_value",
                 )
 
 
@@ -96,7 +101,8 @@ def mebibytes(environment: Mapping[str, str], variable: str, default: int) -> in
     text = environment.get(variable, "").strip() or str(default)
     if not (text.isdecimal() and 0 < int(text) < 2**30):
         remedy = "Give a whole number of MiB, such as 4096."
-        raise InputError(Problem("This is not an amount of memory.", remedy, variable))
+        message = "This is not an amount of memory."
+        raise InputError(Problem(message, remedy, variable, code="invalid_value"))
     return int(text)
 
 
@@ -105,7 +111,9 @@ def _networks(listed: str) -> tuple[Network, ...]:
         return tuple(ipaddress.ip_network(one) for one in listed.replace(",", " ").split())
     except ValueError as error:
         remedy = "List addresses or networks, such as 127.0.0.1, 10.0.0.0/24."
-        raise InputError(Problem(f"{error}.", remedy, "RASCHCAT_TRUSTED_PROXIES")) from None
+        raise InputError(
+            Problem(f"{error}.", remedy, "RASCHCAT_TRUSTED_PROXIES", code="invalid_value")
+        ) from None
 
 
 def _is_redis_url(url: str) -> bool:

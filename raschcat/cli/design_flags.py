@@ -44,7 +44,8 @@ def listed_values(key: str, text: str) -> list[str]:
     values = [value.strip() for value in text.split(",")]
     if key == "see" and "0" in values:
         remedy = "Write decimals with a point, such as 0.3. Commas separate the values of a list."
-        raise InputError(Problem(f'"{text}" includes a target of 0.', remedy, key))
+        message = f'"{text}" includes a target of 0.'
+        raise InputError(Problem(message, remedy, key, code="invalid_value"))
     return values
 
 

@@ -210,11 +210,12 @@ def _reserving(path: Path) -> Iterator[None]:
             path.chmod(0o600)
     except OSError as error:
         message = f"The file cannot be made: {error.strerror}."
-        raise InputError(Problem(message, "Give --out a new file's name."), str(path)) from None
+        remedy = "Give --out a new file's name."
+        raise InputError(Problem(message, remedy, code="unwritable_file"), str(path)) from None
     try:
         yield
     except OutcomeUnknown as error:
-        raise InputError(Problem(f"{error}\n{_LINKS_LOST}")) from None
+        raise InputError(Problem(f"{error}\n{_LINKS_LOST}", code="unreachable")) from None
     except KeyboardInterrupt as stop:
         stop.add_note(_LINKS_LOST)
         raise

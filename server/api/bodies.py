@@ -4,16 +4,19 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from flask import request
 from marshmallow import Schema, ValidationError
 from marshmallow.exceptions import SCHEMA
+from marshmallow.fields import Field
 
 from cat.errors import InputError, Problem, refuse
 from server.errors import Code, Refusal
 from server.limits import DEEPEST_JSON, LARGEST_JSON
 
+_UNKNOWN_FIELD = Schema().error_messages["unknown"]
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
@@ -69,15 +72,18 @@ def load(schema: Schema, document: Any) -> Any:
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     document = dict(pairs)
     if len(document) < len(pairs):
-        raise InputError(Problem("An object has the same key twice.", "Give each key once."))
+        message = "An object has the same key twice."
+        raise InputError(Problem(message, "Give each key once.", code="duplicate_value"))
     return document
 
 
 def _unstorable(value: Any, place: str, depth: int) -> Iterator[Problem]:
     if isinstance(value, str) and _NOT_TEXT.search(value):
-        yield Problem("The text holds NUL or half a surrogate pair.", "Remove it.", place)
+        message = "The text holds NUL or half a surrogate pair."
+        yield Problem(message, "Remove it.", place, code="invalid_value")
     elif isinstance(value, float) and not math.isfinite(value):
-        yield Problem("The number is not finite.", "Give an ordinary number.", place)
+        message = "The number is not finite."
+        yield Problem(message, "Give an ordinary number.", place, code="invalid_value")
     elif isinstance(value, dict | list):
         if depth == DEEPEST_JSON:
             yield _too_deep(place)
@@ -88,7 +94,8 @@ def _unstorable(value: Any, place: str, depth: int) -> Iterator[Problem]:
 
 
 def _too_deep(place: str) -> Problem:
-    return Problem("The JSON is nested too deeply.", f"Use at most {DEEPEST_JSON} levels.", place)
+    message = "The JSON is nested too deeply."
+    return Problem(message, f"Use at most {DEEPEST_JSON} levels.", place, code="limit_exceeded")
 
 
 def _problems(messages: Any, place: str) -> Iterator[Problem]:
@@ -100,9 +107,13 @@ def _problems(messages: Any, place: str) -> Iterator[Problem]:
         for inner in messages:
             yield from _problems(inner, place)
     elif isinstance(messages, Problem):
-        yield Problem(messages.message, messages.remedy, _within(place, messages.place))
+        yield replace(messages, place=_within(place, messages.place))
+    elif messages == _UNKNOWN_FIELD:
+        yield Problem(messages, place=place, code="unknown_key")
+    elif messages == Field.default_error_messages["required"]:
+        yield Problem(messages, place=place, code="missing_value")
     else:
-        yield Problem(str(messages), place=place)
+        yield Problem(str(messages), place=place, code="invalid_value")
 
 
 def _within(place: str, key: object) -> str:

@@ -49,7 +49,9 @@ class NamedPageQuery(PageQuery):
 def read_query(schema: Schema) -> Any:
     """The query string as the schema loads it. A misspelt filter is an error, not a longer list."""
     refuse(
-        Problem("The parameter is given twice.", "Give it once.", name[:100])
+        Problem(
+            "The parameter is given twice.", "Give it once.", name[:100], code="duplicate_value"
+        )
         for name, values in request.args.lists()
         if len(values) > 1
     )

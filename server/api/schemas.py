@@ -113,7 +113,8 @@ class AnswerSchema(Body):
     @post_load
     def _answer(self, body: dict[str, Any], **_: Any) -> Answer:
         if len(body) != 1:
-            raise InputError(Problem('An answer is a "response" or a "score".', "Give just one."))
+            message = 'An answer is a "response" or a "score".'
+            raise InputError(Problem(message, "Give just one.", code="invalid_response"))
         return Answer(**body)
 
 

@@ -40,9 +40,11 @@ class Client:
                 raise ValueError
         except ValueError:
             remedy = "Give one such as https://tests.example.org."
-            raise InputError(Problem(f'"{url}" is not a web address.', remedy)) from None
+            message = f'"{url}" is not a web address.'
+            raise InputError(Problem(message, remedy, code="invalid_value")) from None
         if secret and not CREDENTIAL.fullmatch(secret):
-            raise InputError(Problem("The key holds a space or an odd letter.", "Copy it again."))
+            message = "The key holds a space or an odd letter."
+            raise InputError(Problem(message, "Copy it again.", code="unauthorized"))
         self._headers = {"Authorization": f"Bearer {secret}"} if secret else {}
 
     def request(
@@ -73,7 +75,8 @@ class Client:
             if sent and method != "GET":
                 remedy += " It may have carried out the request."
             failure = OutcomeUnknown if sent else InputError
-            raise failure(Problem(f"There was no reply: {error}.", remedy), self.url) from None
+            message = f"There was no reply: {error}."
+            raise failure(Problem(message, remedy, code="unreachable"), self.url) from None
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
         """The JSON reply from a path under /api/v1. A refusal raises `InputError`."""
@@ -98,9 +101,11 @@ class Client:
             problems = [
                 Problem(one["message"], one["remedy"], one["place"], code=one.get("code", "other"))
                 for one in document.get("problems", ())
-            ] or [Problem(document["message"])]
+            ] or [Problem(document["message"], code="other")]
         except (ValueError, KeyError, TypeError, AttributeError):
             message = f"The reply, with status {reply.status}, is not from raschcat."
-            problems = [Problem(message, "Check the address, and any proxy in between.")]
+            problems = [
+                Problem(message, "Check the address, and any proxy in between.", code="unreachable")
+            ]
         refused = reply.status in range(300, 500)
         raise (InputError if refused else OutcomeUnknown)(problems, self.url)

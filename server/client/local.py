@@ -29,12 +29,14 @@ def client_for(folder: DataFolder, url: str | None, environment: Mapping[str, st
     local_urls = folder.server_urls()
     if not (url := url or next(iter(local_urls), None)):
         remedy = "Start `raschcat serve`, or give --data or --url."
-        raise InputError(Problem(f"No server is running from {folder.path}.", remedy))
+        message = f"No server is running from {folder.path}."
+        raise InputError(Problem(message, remedy, code="unreachable"))
     key = environment.get("RASCHCAT_KEY", "").strip()
     if not key and (own := url.rstrip("/").replace("//localhost:", "//127.0.0.1:")) in local_urls:
         url, key = own, _admin_key(folder, environment)
     if not key:
-        raise InputError(Problem(f"There is no key for {url}.", "Put one in RASCHCAT_KEY."))
+        message = f"There is no key for {url}."
+        raise InputError(Problem(message, "Put one in RASCHCAT_KEY.", code="unauthorized"))
     return Client(url, key)
 
 
@@ -60,7 +62,8 @@ def running_server(
             if not (url := _wait_until_healthy(folder, process, others)):
                 log.seek(0)
                 said = log.read().decode(errors="replace").strip()
-                raise InputError(Problem(f"The server did not start. It said:\n{said}"))
+                message = f"The server did not start. It said:\n{said}"
+                raise InputError(Problem(message, code="unreachable"))
             yield LocalServer(url, _admin_key(folder, environment), process)
         finally:
             process.terminate()

@@ -48,7 +48,7 @@ NICENESS = 10
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_UNLISTED = Problem("This problem is not listed.")
+_UNLISTED = Problem("This problem is not listed.", code="other")
 
 copyreg.pickle(Refusal, lambda error: (Refusal, (error.code, error.message, error.problems)))
 

@@ -27,6 +27,7 @@ from sqlalchemy import (
 )
 
 from cat.errors import Problem
+from itembank.interfaces import current_interface
 from server.errors import Code, Refusal
 from server.limits import MOST_PROBLEMS, MOST_QUEUED_JOBS
 from server.operations.audit import audit
@@ -68,7 +69,7 @@ def add_job(
 ) -> str:
     if count_jobs(database)[State.QUEUED] >= MOST_QUEUED_JOBS:
         raise Refusal(Code.too_many_jobs)
-    job_id = secrets.token_hex(12)
+    job_id, interface = secrets.token_hex(12), current_interface()
     # Small writes let answers through in between.
     parts = sum(_change(database, part) for part in parts_of(job_id, RESPONSES, upload))
 
@@ -76,8 +77,14 @@ def add_job(
         stored = select(job_files.c.part).filter_by(job=job_id).with_for_update()
         if len(connection.scalars(stored).all()) < parts:
             raise Refusal(Code.unavailable, "An erasure took part of this upload. Send it again.")
-        job = {"id": job_id, "kind": kind, "request": request, "state": State.QUEUED}
-        connection.execute(insert(jobs).values(progress=0.0, created_at=time.time(), **job))
+        job: dict[str, Any] = {
+            "id": job_id,
+            "kind": kind,
+            "request": request,
+            "state": State.QUEUED,
+        }
+        job |= {"interface": interface, "progress": 0.0, "created_at": time.time()}
+        connection.execute(insert(jobs).values(job))
         audit(connection, key_id, "job.submit", job_id, kind=kind)
 
     database.write(add)

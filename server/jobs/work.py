@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Row, select
 
 from cat.bank import Bank
 from cat.design import Design
@@ -18,6 +18,7 @@ from itembank.diagnostics.diagnosis import RASCH_ONLY, diagnose
 from itembank.formats.banks.bank_file import bank_bytes
 from itembank.formats.notes import notes_to
 from itembank.formats.responses.response_file import parse_responses
+from itembank.interfaces import Interface, using_interface
 from itembank.refreshing.refresh import refresh
 from server.jobs.records import BANK, EXPOSURE, REPORT, RESPONSES, RESULT, read_file
 from server.jobs.resources import memory_advice
@@ -49,8 +50,13 @@ def warm_up() -> None:
 
 
 def perform(database: Database, job_id: str, progress: Progress) -> dict[str, bytes]:
-    """The job's files, by name."""
+    """The job's files, by name. What they say is worded for the interface that submitted it."""
     (job,) = database.rows(select(jobs).filter_by(id=job_id))
+    with using_interface(Interface(job.interface)):
+        return _files(database, job, progress)
+
+
+def _files(database: Database, job: Row[Any], progress: Progress) -> dict[str, bytes]:
     store, options = Store(database), dict(job.request)
     if job.kind == proposals.KIND:
         return {RESULT: _json(_proposal(store, options, progress))}
@@ -65,7 +71,7 @@ def perform(database: Database, job_id: str, progress: Progress) -> dict[str, by
     if test := options.pop("test", None):
         data, name = "".join(responses_csv(store, test)).encode(), "The test's answers"
     else:
-        data, name = b"".join(read_file(database, job_id, RESPONSES)), "The response file"
+        data, name = b"".join(read_file(database, job.id, RESPONSES)), "The response file"
     items = {item for known in (bank, anchors) if known is not None for item in known.ids}
     notes: list[str] = []
     reading, group = _take_reading(options), options.pop("group", None) or None

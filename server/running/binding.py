@@ -40,9 +40,17 @@ def read_binding(folder: DataFolder) -> Binding | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        problem = Problem(f"This cannot be read: {error.strerror}.", "Run this as its owner.")
+        problem = Problem(
+            f"This cannot be read: {error.strerror}.",
+            "Run this as its owner.",
+            code="unreadable_file",
+        )
     except (ValueError, KeyError, TypeError):
-        problem = Problem("This file is damaged.", "Delete it, and start the server as before.")
+        problem = Problem(
+            "This file is damaged.",
+            "Delete it, and start the server as before.",
+            code="damaged_file",
+        )
     raise InputError(problem, str(folder.binding))
 
 
@@ -73,7 +81,11 @@ def has_sqlite(folder: DataFolder) -> bool:
     except (FileNotFoundError, NotADirectoryError):
         return False
     except OSError as error:
-        problem = Problem(f"This cannot be read: {error.strerror}.", "Run this as its owner.")
+        problem = Problem(
+            f"This cannot be read: {error.strerror}.",
+            "Run this as its owner.",
+            code="unreadable_file",
+        )
         raise InputError(problem, str(folder.database)) from None
 
 
@@ -156,4 +168,4 @@ def _knows_admin_key(folder: DataFolder) -> bool:
 
 
 def _refuse(folder: DataFolder, message: str, remedy: str) -> NoReturn:
-    raise InputError(Problem(message, remedy), str(folder.path))
+    raise InputError(Problem(message, remedy, code="wrong_store"), str(folder.path))

@@ -117,7 +117,8 @@ class DataFolder:
         with self.turn():
             if self.is_in_use():
                 message = "A server, a worker or another program is using this folder."
-                raise InputError(Problem(message, "Stop it, and try again."), str(self.path))
+                remedy = "Stop it, and try again."
+                raise InputError(Problem(message, remedy, code="in_use"), str(self.path))
             yield
 
     @contextmanager
@@ -137,11 +138,14 @@ class DataFolder:
             yield
         except Timeout:  # It is an OSError too.
             message = "Another process is starting, restoring or migrating here."
-            raise InputError(Problem(message, "Wait for it to end."), str(self.path)) from None
+            remedy = "Wait for it to end."
+            raise InputError(Problem(message, remedy, code="in_use"), str(self.path)) from None
         except OSError as error:
             message = f"This cannot be the data folder: {error.strerror}."
             remedy = "Give --data a folder that you can write to."
-            raise InputError(Problem(message, remedy), str(self.path)) from None
+            raise InputError(
+                Problem(message, remedy, code="unwritable_file"), str(self.path)
+            ) from None
 
 
 def _lock(path: Path) -> FileLock:

@@ -58,7 +58,8 @@ def restore_file(folder: DataFolder, file: Path, previous: Path | URL | None) ->
     sqlite.check_version()
     _check_backup(file)
     if isinstance(previous, Path) and previous.samefile(file):
-        raise InputError(Problem("This is the backup itself.", _NAME_THE_OLD), PREVIOUS)
+        message = "This is the backup itself."
+        raise InputError(Problem(message, _NAME_THE_OLD, code="would_overwrite"), PREVIOUS)
     folder.create()
     with folder.alone(), _drafting(folder):
         binding.refuse_postgresql_folder(folder, BACKUP_ON_POSTGRESQL)
@@ -86,7 +87,8 @@ def finish_restore(settings: Settings, previous: Path | URL | None) -> Restored:
     with closing(Database(settings.database)) as restored:
         if not binding.store_id(restored):
             remedy = "Fill it with pg_restore first."
-            raise InputError(Problem("This database holds no store.", remedy), VARIABLE)
+            message = "This database holds no store."
+            raise InputError(Problem(message, remedy, code="wrong_store"), VARIABLE)
         restored.migrate()
         try:
             return _carry_over(settings.folder, previous, restored, named=bool(previous))
@@ -106,7 +108,11 @@ def migrate_folder(folder: DataFolder, url: URL, progress: Progress) -> Migrated
                 source.migrate()
                 binding.bind(folder, source)
                 if found not in (None, binding.store_id(source)):
-                    problem = Problem("This database holds another store.", "Give an empty one.")
+                    problem = Problem(
+                        "This database holds another store.",
+                        "Give an empty one.",
+                        code="wrong_store",
+                    )
                     raise InputError(problem, TARGET)
                 target.migrate()
                 try:
@@ -115,7 +121,8 @@ def migrate_folder(folder: DataFolder, url: URL, progress: Progress) -> Migrated
                 except DBAPIError as error:
                     cause = str(error.orig).partition("\n")[0].rstrip(".")
                     remedy = "The folder still uses SQLite. Mend that, and run this again."
-                    raise InputError(Problem(f"The copy failed: {cause}.", remedy)) from None
+                    message = f"The copy failed: {cause}."
+                    raise InputError(Problem(message, remedy, code="database_error")) from None
         binding.bind(folder, target)
         kept = _keep_replaced(folder)
         _remove_journals(folder)
@@ -134,7 +141,7 @@ def _check_backup(file: Path) -> None:
     if verdict != "ok":
         message = f"This is not a sound backup of a store: {' '.join(str(verdict).split())}."
         remedy += f" For a dump of PostgreSQL, run pg_restore, set {VARIABLE}, and give no file."
-        raise InputError(Problem(message, remedy), str(file))
+        raise InputError(Problem(message, remedy, code="damaged_file"), str(file))
 
 
 def _carry_over(
@@ -152,10 +159,12 @@ def _carry_over(
         same = old_id is not None and old_id == binding.store_id(restored)
         if named and not same:
             message = "The backup was not taken from this store."
-            raise InputError(Problem(message, "Name the one that it replaces."), PREVIOUS)
+            remedy = "Name the one that it replaces."
+            raise InputError(Problem(message, remedy, code="wrong_store"), PREVIOUS)
         if old and old.is_same_database(restored):
             raise InputError(
-                Problem("This is the restored database itself.", _NAME_THE_OLD), PREVIOUS
+                Problem("This is the restored database itself.", _NAME_THE_OLD, code="wrong_file"),
+                PREVIOUS,
             )
         another = old_id is not None and not same
         carried = carry_over(None if another else old, restored, same, _replaced_before(previous))
@@ -216,6 +225,8 @@ def _drafting(folder: DataFolder) -> Iterator[None]:
         remedy = (
             "Check that the disk has room for three copies of the database, and run this again."
         )
-        raise InputError(Problem(f"This failed: {cause}.", remedy), str(folder.path)) from None
+        raise InputError(
+            Problem(f"This failed: {cause}.", remedy, code="database_error"), str(folder.path)
+        ) from None
     finally:
         shutil.rmtree(folder.drafts, ignore_errors=True)

@@ -72,7 +72,9 @@ def serve(
     address, port = _free_address(host, port)
     if 0 < len(settings.admin_key) < SHORTEST_STRONG_KEY:
         remedy = f"Use at least {SHORTEST_STRONG_KEY} random characters."
-        weak = Problem("The key is short enough to guess.", remedy, ENVIRONMENT_KEY)
+        weak = Problem(
+            "The key is short enough to guess.", remedy, ENVIRONMENT_KEY, code="invalid_value"
+        )
         if settings.public_url or not ipaddress.ip_address(address).is_loopback:
             raise InputError(weak)
         say(str(weak))
@@ -154,7 +156,8 @@ def _free_address(host: str, port: int) -> tuple[str, int]:
             return probe.getsockname()[0], probe.getsockname()[1]
     except (OSError, UnicodeError) as error:
         message = f"Cannot listen on {host}, port {port}: {error}."
-        raise InputError(Problem(message, "Choose another --host or --port.")) from None
+        remedy = "Choose another --host or --port."
+        raise InputError(Problem(message, remedy, code="in_use")) from None
 
 
 def _local_url(address: str, port: int) -> str:

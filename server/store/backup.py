@@ -27,7 +27,7 @@ def back_up(database: Path, copy: Path) -> None:
     except (OSError, sqlite3.Error) as error:
         message = f"No backup was made: {getattr(error, 'strerror', error)}."
         remedy = "Choose a folder that exists and has room, and check the database's own disk."
-        raise InputError(Problem(message, remedy), str(copy)) from None
+        raise InputError(Problem(message, remedy, code="database_error"), str(copy)) from None
 
 
 def write_snapshot(database: Path, copy: Path) -> None:
@@ -58,9 +58,11 @@ def move_durably(source: Path, target: Path) -> None:
 def _check_destination(database: Path, copy: Path) -> None:
     # SQLite would take a file with such a name for its log, whether or not one is there now.
     if copy.name.lower().startswith(f"{database.name}-") and copy.parent.samefile(database.parent):
-        raise InputError(Problem("The database needs this name.", "Choose another."), str(copy))
+        message = "The database needs this name."
+        raise InputError(Problem(message, "Choose another.", code="would_overwrite"), str(copy))
     if os.path.lexists(copy):
-        raise InputError(Problem("A backup replaces no file.", "Choose a new name."), str(copy))
+        message = "A backup replaces no file."
+        raise InputError(Problem(message, "Choose a new name.", code="would_overwrite"), str(copy))
 
 
 def read_snapshot(file: Path, query: Executable) -> Sequence[Row[Any]]:

@@ -71,7 +71,9 @@ class Database:
         except (DBAPIError, OSError) as error:
             raise self.failure("opened", error) from None
         except util.CommandError:
-            problem = Problem("A newer raschcat wrote this database.", "Upgrade raschcat.")
+            problem = Problem(
+                "A newer raschcat wrote this database.", "Upgrade raschcat.", code="database_error"
+            )
             raise InputError(problem, self._source) from None
 
     def open_connections(self) -> None:
@@ -106,7 +108,8 @@ class Database:
         cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
         remedy = postgres.TLS_REMEDY if "root certificate file" in cause else self._remedy
         return InputError(
-            Problem(f"The database cannot be {action}: {cause}.", remedy), self._source
+            Problem(f"The database cannot be {action}: {cause}.", remedy, code="database_error"),
+            self._source,
         )
 
     def close(self) -> None:

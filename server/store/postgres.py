@@ -71,7 +71,7 @@ def parse_url(text: str, source: str = VARIABLE) -> URL:
             url.get_dialect()().create_connect_args(url)  # Checks the lists of hosts and ports.
             return url
     remedy = "Give postgresql://USER:PASSWORD@HOST/DATABASE, and write any other @ as %40."
-    raise InputError(Problem("This is not a PostgreSQL URL.", remedy, source))
+    raise InputError(Problem("This is not a PostgreSQL URL.", remedy, source, code="invalid_value"))
 
 
 def _with_hosts_in_query(text: str) -> URL:
@@ -149,7 +149,8 @@ def begin_migration(connection: Connection) -> None:
     """Wait for any other process's migration, however long it takes."""
     if connection.exec_driver_sql("SHOW server_encoding").scalar() != "UTF8":
         remedy = "Make one with `createdb --encoding UTF8 --template template0`."
-        raise InputError(Problem("The database cannot hold every name.", remedy), VARIABLE)
+        message = "The database cannot hold every name."
+        raise InputError(Problem(message, remedy, code="database_error"), VARIABLE)
     begin_maintenance(connection)
     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
 

@@ -30,7 +30,7 @@ def check_version() -> None:
         needed = ".".join(map(str, MIN_VERSION))
         message = f"This Python has SQLite {sqlite3.sqlite_version}, and {needed} is needed."
         remedy = "Install a Python with a newer SQLite, or use PostgreSQL (RASCHCAT_DATABASE_URL)."
-        raise InputError(Problem(message, remedy))
+        raise InputError(Problem(message, remedy, code="missing_dependency"))
 
 
 def engines(path: Path) -> tuple[Engine, Engine]:

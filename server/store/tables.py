@@ -299,6 +299,7 @@ jobs = Table(
     Column("id", Text, nullable=False, unique=True),
     Column("kind", Text, nullable=False),
     Column("request", JSON, nullable=False),
+    Column("interface", Text, nullable=False, server_default="api"),  # its remedies are for this
     Column("state", Text, nullable=False),
     Column("progress", Double, nullable=False),
     Column("error", JSON(none_as_null=True)),

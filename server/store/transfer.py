@@ -89,7 +89,7 @@ def _copy(source: Connection, target: Connection, table: Table) -> None:
         cause = str(error).partition("\n")[0].rstrip(".")
         remedy = "Run this again." if isinstance(error, OperationalError) else "Go on with SQLite."
         message = f"PostgreSQL did not take the table {table.name}: {cause}. Nothing was moved."
-        raise InputError(Problem(message, remedy)) from None
+        raise InputError(Problem(message, remedy, code="database_error")) from None
 
 
 def _continue_sequence(source: Connection, target: Connection, table: Table) -> None:
@@ -109,12 +109,13 @@ def _check_known(source: Connection) -> None:
         message = (
             f"These tables are not raschcat's, and would be left behind: {', '.join(unknown)}."
         )
-        raise InputError(Problem(message, "Save them elsewhere, drop them, and run this again."))
+        remedy = "Save them elsewhere, drop them, and run this again."
+        raise InputError(Problem(message, remedy, code="database_error"))
 
 
 def _unequal(table: Table, was_empty: bool) -> Problem:
     if was_empty:
         message = f"The copy of the table {table.name} differs from its source. Nothing was moved."
-        return Problem(message, "Go on with SQLite, and report this.")
+        return Problem(message, "Go on with SQLite, and report this.", code="database_error")
     message = "The PostgreSQL database holds other data than this folder does. Nothing was moved."
-    return Problem(message, "Give --to a new, empty database.")
+    return Problem(message, "Give --to a new, empty database.", code="wrong_store")

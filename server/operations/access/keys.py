@@ -58,7 +58,8 @@ def create_key(
 ) -> tuple[int, str]:
     """Make a key, and return its id and its secret. `by` is the key that asks, if any does."""
     if not name.isprintable():
-        raise InputError(Problem("The name is not plain text.", "Use printable letters.", "name"))
+        message = "The name is not plain text."
+        raise InputError(Problem(message, "Use printable letters.", "name", code="invalid_id"))
     secret = new_secret(KEY_PREFIX)
     return database.write(lambda connection: _add(connection, secret, role, name, by=by)), secret
 
@@ -82,7 +83,8 @@ def key_view(key: Row[Any]) -> dict[str, Any]:
 def revoke_key(database: Database, key_id: int, by: int | None = None) -> None:
     """Revoke a key. The last admin key goes only by a command, which can also make another."""
     if key_id not in {key.id for key in list_keys(database)}:
-        raise InputError(Problem(f"There is no key {key_id}.", "`raschcat keys list` shows them."))
+        message = f"There is no key {key_id}."
+        raise InputError(Problem(message, "`raschcat keys list` shows them.", code="not_found"))
 
     def revoke(connection: Connection) -> None:
         lock_table(connection, api_keys)
@@ -104,7 +106,8 @@ def ensure_admin_key(database: Database, settings: Settings) -> None:
             _add(connection, settings.admin_key, Role.ADMIN, ENVIRONMENT_KEY, True)
         elif known.revoked_at is not None or known.role != Role.ADMIN:
             message = "This key has been revoked, or is not an admin key."
-            raise InputError(Problem(message, "Set a new one.", ENVIRONMENT_KEY))
+            remedy = "Set a new one."
+            raise InputError(Problem(message, remedy, ENVIRONMENT_KEY, code="unauthorized"))
 
     def generate(connection: Connection) -> None:
         lock_table(connection, api_keys)

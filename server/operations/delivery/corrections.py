@@ -226,7 +226,7 @@ class Rescorer:
     def _leave_out(self, item: str, without: set[str], message: str) -> None:
         without.add(item)
         remedy = "Mend it in the bank, or rescore without it."
-        self.problems[item] = Problem(message, remedy, f'item "{item}"')
+        self.problems[item] = Problem(message, remedy, f'item "{item}"', code="scoring_mismatch")
 
 
 def _unscorable(response: Any, chosen: bool) -> str:

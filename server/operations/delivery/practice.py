@@ -60,7 +60,12 @@ def check_separation(
     """Refuse a test that shares its bank or a question with a rival."""
     if practice and not database.row(_prompts(bank_version).limit(1)):
         remedy = "Give the bank questions, or leave `practice` out."
-        problem = Problem("Strangers cannot mark their own answers.", remedy, "design.practice")
+        problem = Problem(
+            "Strangers cannot mark their own answers.",
+            remedy,
+            "design.practice",
+            code="missing_question",
+        )
         raise InputError(problem)
     if rivals and (problems := list(_overlaps(database, bank_version, rivals, practice))):
         message = " ".join([Code.practice_conflict.meaning, problems[0].message])
@@ -75,7 +80,8 @@ def _overlaps(
         user = f'The {kind} test "{rival.name}"'
         (version,) = database.rows(select(bank_versions).filter_by(id=rival.bank_version_id))
         if version.name == own.name:
-            yield Problem(f"{user} uses this bank.", "Give each a bank of its own.", "bank")
+            message = f"{user} uses this bank."
+            yield Problem(message, "Give each a bank of its own.", "bank", code="practice_conflict")
             continue
         # Banks seldom share a prompt, and prompts alone are much quicker to read.
         prompts = (folded(prompt) for (prompt,) in database.rows(_prompts(version)))
@@ -86,7 +92,8 @@ def _overlaps(
             for options, item in questions[prompt].items():
                 if twin := _twin(options, theirs[prompt]):
                     message = f'{user} asks the same question as "{twin}".'
-                    yield Problem(message, "Retire it from one of the two.", f'item "{item}"')
+                    remedy = "Retire it from one of the two."
+                    yield Problem(message, remedy, f'item "{item}"', code="practice_conflict")
 
 
 def _prompts(version: Row[Any]) -> Select[Any]:

@@ -112,14 +112,20 @@ def _checked_bank(store: Store, newest: Row[Any], wanted: Rescoring) -> int | No
     }
     if version not in (None, *ids):
         message = f'The bank "{name}" has no version {version}.'
-        raise InputError(Problem(message, f"The newest is {max(ids)}.", "bank_version"))
+        remedy = f"The newest is {max(ids)}."
+        raise InputError(Problem(message, remedy, "bank_version", code="not_found"))
     published = [row.version for row in used.values() if row.name == name]
     if version and min(published) >= version < max(published):
         message = f"The test has used version {max(published)}, and no rescoring goes back."
         remedy = "Upload the right keys as a new version, and rescore with that."
-        raise InputError(Problem(message, remedy, "bank_version"))
+        raise InputError(Problem(message, remedy, "bank_version", code="invalid_value"))
     refuse(
-        Problem(f'The test has never had an item "{item}".', "Check its id.", "without")
+        Problem(
+            f'The test has never had an item "{item}".',
+            "Check its id.",
+            "without",
+            code="unknown_item",
+        )
         for item in wanted.without
         if not any(item in store.bank(bank).index for bank in sorted(used, reverse=True))
     )

@@ -1,4 +1,4 @@
-"""The time allowed for drawing a question, the origin of each version of a bank, and rosters."""
+"""The time allowed for drawing a question, the origins of banks' versions and jobs, and rosters."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -15,6 +15,7 @@ def upgrade() -> None:
         ("sessions", sa.Column("roster_number", sa.Integer())),
         ("answers", sa.Column("allowance_seconds", sa.Double())),
         ("bank_versions", sa.Column("origin", sa.JSON(none_as_null=True))),
+        ("jobs", sa.Column("interface", sa.Text(), nullable=False, server_default="api")),
     ):
         op.add_column(table, column)
     op.create_table(
