@@ -40,12 +40,10 @@ OPTIONS = {
     "key": Option("read_responses", "Answer key"),
     "codes": Option("read_responses", "Codes in order"),
     "collapse": Option("read_responses", "Codes to join"),
-    "model": Option("calibrate", "Model"),
     "method": Option("calibrate", "Method"),
     "collected": Option("calibrate", "Items were given"),
     "guessing": Option("calibrate", "Chance of guessing"),
     "groups": Option("calibrate", "Column of groups", "group"),
-    "bank": Option("calibrate", "Bank"),
     "new_scale": Option("calibrate", "Leave the bank’s scale, and start a new one"),
     "anchors": Option("calibrate", "Anchors from"),
     "hold_anchors": Option("calibrate", "Hold even anchors that have moved"),
@@ -105,7 +103,7 @@ def option(name: str, value: Value = None, *, function: str = "") -> str:
         case Interface.CONSOLE:
             if bare:
                 return f"the {'box' if value else 'field'} “{known.label}”"
-            shown = CHOICE_LABELS[text] if name in ("model", "method", "collected") else text
+            shown = CHOICE_LABELS[text] if name in ("method", "collected") else text
             return f"“{shown}” in the field “{known.label}”"
 
 

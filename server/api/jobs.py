@@ -1,5 +1,6 @@
 """Routes that submit jobs and fetch what they made."""
 
+from dataclasses import asdict
 from typing import Any
 
 from flask import Response, url_for
@@ -145,7 +146,7 @@ def delete_job(caller: Caller, job_id: str) -> ResponseReturnValue:
     "GET",
     f"/jobs/<job_id>/{records.RESULT}",
     _ADMIN,
-    replies={200: {"description": "What the command prints with --json.", "content": _OBJECT}},
+    replies={200: {"description": "What the command prints as JSON.", "content": _OBJECT}},
     refusals=[Code.job_not_done],
 )
 def get_job_result(caller: Caller, job_id: str) -> Response:
@@ -211,7 +212,10 @@ def _file(caller: Caller, job_id: str, name: str, mimetype: str) -> Response:
 
 
 def _view(job: Row[Any]) -> dict[str, Any]:
-    own = job._mapping
+    own = dict(job._mapping)
+    if job.error:  # One that release 0.1.0 stored has problems with no code.
+        problems = [asdict(Problem(**problem)) for problem in job.error["problems"]]
+        own["error"] = job.error | {"problems": problems}
     return {name: own[name] for name in ("id", "kind", "state", "progress", "request", "error")} | {
         name: rfc3339(own[name]) for name in ("created_at", "started_at", "finished_at")
     }

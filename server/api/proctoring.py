@@ -44,7 +44,8 @@ class CorrectionSchema(Body):
     @post_load
     def _correction(self, body: dict[str, Any], **_: Any) -> Rescoring:
         if not any(body.values()):
-            raise InputError(Problem("Nothing would change.", "Give `bank_version` or `without`."))
+            remedy = "Give `bank_version` or `without`."
+            raise InputError(Problem("Nothing would change.", remedy, code="empty_input"))
         return Rescoring(**body)
 
 

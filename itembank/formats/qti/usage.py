@@ -33,12 +33,7 @@ class Usage:
         self._scaling = answers.get("scaling")
         if not (0 < self._units < math.inf and math.isfinite(self._origin)):
             raise InputError(
-                Problem(
-                    "This is no scale.",
-                    "Give --scale-unit above 0.",
-                    "--scale-unit",
-                    code="invalid_value",
-                )
+                Problem("This is no scale.", "Give a scale unit above 0.", code="invalid_value")
             )
         self._found: dict[str, dict[str, set[float]]] = defaultdict(lambda: defaultdict(set))
         count = 0
@@ -67,7 +62,7 @@ class Usage:
         slope, floor = given.get("a", 1.0) * self._units, given.get("c", 0.0)
         if "a" in given and (self._scaling or self._is_sloped):
             if self._scaling is None:
-                unfit("Its usage data give a slope, but not the constant D.", ask("--scaling 1.7"))
+                unfit("Its usage data give a slope, but not the constant D.", ask(scaling=1.7))
             cells["discrimination"] = slope = slope * self._scaling
             if not SLOPES[0] <= slope <= SLOPES[1]:
                 unfit("Its usage data give a slope that is out of range.")
@@ -108,8 +103,8 @@ class Usage:
         if places and (max(map(abs, places)) > LARGEST_LOGIT or abs(fmean(places)) > LARGEST_MEAN):
             note(
                 f"The usage data's difficulties run from {min(places):g} to {max(places):g}, which "
-                "cannot be logits, so no item has a measure. If you know their scale: "
-                f"{ask('--scale-unit 100 --scale-origin 500')}"
+                "cannot be logits, so no item has a measure. Do you know their scale? "
+                f"{ask(scale_unit=100, scale_origin=500)}"
             )
             self._found.clear()
 

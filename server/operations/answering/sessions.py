@@ -118,12 +118,14 @@ def scored(edition: Edition, record: Record, position: int, answer: Answer) -> t
         top = edition.top_score(item)
         if not 0 <= answer.score <= top:
             remedy = f"Give a whole number from 0 to {top}."
-            raise InputError(Problem(f'This is not a score on item "{item}".', remedy, "score"))
+            message = f'This is not a score on item "{item}".'
+            raise InputError(Problem(message, remedy, "score", code="invalid_response"))
         return None, answer.score
     question = edition.question(item)
     if question is None:
         remedy = 'Send {"score": …} with a delivery key.'
-        raise InputError(Problem("This item has no question to score.", remedy, "response"))
+        message = "This item has no question to score."
+        raise InputError(Problem(message, remedy, "response", code="missing_question"))
     try:
         options = edition.options(item, record.seed)
         response = question.stored(answer.response, options, edition.design.language)

@@ -73,7 +73,7 @@ def measured(statistics):
     [
         ({"B": 384}, {"B": 2}, "cannot be logits"),
         ({"B": 7}, {"B": 9}, "cannot be logits"),
-        ({"B": 1, "A": 1.4}, {"B": 0, "A": 1}, "--scaling"),
+        ({"B": 1, "A": 1.4}, {"B": 0, "A": 1}, "scaling="),
         ({"B": 1, "b": 2}, {"B": "high"}, "more than one value"),
     ],
 )
