@@ -3,6 +3,7 @@
 from flask import Response, request
 
 from itembank.calibration.choices import COLLECTIONS, METHODS, MODELS
+from itembank.interfaces import CHOICE_LABELS
 from itembank.refreshing.proposal import MIN_ANSWERS, PILOT_MIN_ANSWERS
 from server.api.access import Caller
 from server.api.job_schemas import CalibrationSchema
@@ -36,7 +37,9 @@ def index(caller: Caller) -> Response:
     )
     choices = {"model": MODELS, "method": METHODS, "collected": COLLECTIONS}
     least = {"min_answers": MIN_ANSWERS, "pilot_min_answers": PILOT_MIN_ANSWERS}
-    return render("calibrate", banks=banks, tests=tests, choices=choices, **least)
+    return render(
+        "calibrate", banks=banks, tests=tests, choices=choices, words=CHOICE_LABELS, **least
+    )
 
 
 @pages.post("/calibrate", again=index, upload=LARGEST_RESPONSE_FILE)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import urlencode
 
 from flask import request
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from cat.errors import Problem
 from itembank.formats.banks.bank_columns import NUMBERS
@@ -42,8 +42,12 @@ def when(moment: float | str | None) -> str:
 
 
 def coded(text: str) -> Markup:
-    """Text in which a name between backticks is set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    """Text in which a name between backticks is set as code, unless it is quoted from a user."""
+    parts = re.split(r'("[^"]*"|`[^`]+`)', text)
+    return Markup().join(
+        Markup("<code>{}</code>").format(part[1:-1]) if k % 2 and part[0] == "`" else part
+        for k, part in enumerate(parts)
+    )
 
 
 def minutes_until(start: str | None, end: str | None) -> int | None:

@@ -13,6 +13,7 @@ from itembank.interfaces import OPTIONS
 from raschcat.cli import main
 from server.jobs.records import Failure, claim_next
 from server.jobs.work import perform
+from server.pages.console.filters import coded
 from server.store.tables import jobs
 from tests.server.pages.console.support import Console, upload, words
 from tests.server.support import every
@@ -99,6 +100,12 @@ def test_an_upload_is_not_told_of_flags_or_keywords(api):
 def test_a_users_text_that_looks_like_an_option_stays_as_it_is(api, name):
     (problem,) = api("GET", calibrated(api, answers(name))).json["error"]["problems"]
     assert problem["place"].endswith(name)
+
+
+def test_the_console_sets_our_names_as_code_and_leaves_a_users_backticks():
+    assert (
+        coded('"`<b>`" is not a `length`.') == "&#34;`&lt;b&gt;`&#34; is not a <code>length</code>."
+    )
 
 
 def test_a_job_reads_a_file_as_python_does(api, tmp_path):
