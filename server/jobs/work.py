@@ -71,7 +71,8 @@ def _files(database: Database, job: Row[Any], progress: Progress) -> dict[str, b
     if test := options.pop("test", None):
         data, name = "".join(responses_csv(store, test)).encode(), "The test's answers"
     else:
-        data, name = b"".join(read_file(database, job.id, RESPONSES)), "The response file"
+        data = b"".join(read_file(database, job.id, RESPONSES))
+        name = options.pop("filename", "") or "The response file"
     items = {item for known in (bank, anchors) if known is not None for item in known.ids}
     notes: list[str] = []
     reading, group = _take_reading(options), options.pop("group", None) or None

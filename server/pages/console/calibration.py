@@ -44,7 +44,8 @@ def index(caller: Caller) -> Response:
 
 @pages.post("/calibrate", again=index, upload=LARGEST_RESPONSE_FILE)
 def submit(caller: Caller) -> Response:
-    options, (data, _) = filled(CalibrationSchema()), uploaded("file")
+    options, (data, filename) = filled(CalibrationSchema()), uploaded("file")
+    options["filename"] = filename
     return follow(submit_job(caller.store.database, caller.key_id, KIND, options, data))
 
 

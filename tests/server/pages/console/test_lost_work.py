@@ -81,7 +81,8 @@ def test_the_first_workbook_again_loses_no_edit_and_no_measure(alone):
         "Uploaded from bank.csv By key 1 , in the console Made from version 1, and merged" in said
     )
     assert "Edited By key 1 , through the API" in said
-    assert "Calibrated" in said
+    assert "Calibrated from pilot.csv" in said
+    assert "pilot.csv" in words(console.get("jobs"))
 
 
 def test_versions_from_before_origins_were_kept_are_listed_and_protected(api, console):
