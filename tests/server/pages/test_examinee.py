@@ -163,6 +163,7 @@ def test_the_servers_clock_opens_a_test_and_times_it_out(site, page, axe_violati
     expect(page.locator("#time-warning")).to_have_text("5 minutes left for the test.")
     press(page, "Tab", "Enter")
     at(page, "Question 2")
+    expect(own_clock).to_have_text(re.compile(r"1:[23]\d"))
 
     site.lead += 600
     choose(page)

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from server.times import rfc3339, seconds_at
+from tests.server.pages.drawn import HARD, choice, zipped
 from tests.server.pages.taking import at, choose, every_kind, press, words
 from tests.server.support import QUIZ
 
@@ -77,6 +78,21 @@ def test_a_slow_picture_uses_none_of_the_time(site, page):
     page.route("**/images/*", slowly)
     site.begin(page, bank="kinds", length=2, selector="fixed", item_time_limit=60)
     assert max(arrivals) < started_at(site, page) < site.now()
+
+
+def test_a_picture_that_stalls_is_told_and_so_is_its_timeout(site, page):
+    held = []
+    site.api.upload("stalling", zipped({"first": choice("1?", "a", "b"), "next": HARD["pictures"]}))
+    page.route("**/images/*", lambda route: held.append(route))
+    for arrives in (True, False):
+        site.begin(page, bank="stalling", length=2, selector="fixed", item_time_limit=60)
+        choose(page)
+        at(page, "Loading the pictures for question 2")
+        while arrives and held:
+            held.pop().continue_()
+        site.pass_time(page, 0 if arrives else 75)
+        at(page, "Question 2 of 2" if arrives else "You have finished")
+    assert "Time ran out on 1 question" in words(page)
 
 
 def test_someone_who_is_thinking_learns_of_extra_time(site, page):

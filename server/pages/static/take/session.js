@@ -8,6 +8,7 @@ import { Refusal, caller, request } from "./server.js";
 import { say, supported, whyNoStart } from "./words.js";
 
 const DOUBLE_PRESS_MS = 700;
+const SLOW_MS = 1_500;
 const PROBE_MS = 10_000;
 const STALE_MS = 60_000;
 // On a session's routes, only a wrong token is ever told to slow down.
@@ -63,8 +64,20 @@ async function ask(session) {
   heardAt = performance.now();
   countDown(session, test, refresh);
   const { position } = session;
-  if (position === question?.position) return;
-  const built = await buildQuestion(session, test, call);
+  const loading = `loading ${position}`;
+  if (position === question?.position || showing === loading) return;
+  const building = buildQuestion(session, test, call);
+  const built = await Promise.race([building, new Promise((wake) => setTimeout(wake, SLOW_MS))]);
+  if (built) return showQuestion(built);
+  // Pictures may take any time, and must not keep the page from following the session.
+  const notice = copyOf("loading");
+  notice.querySelector("h1").append(`${position}…`);
+  show(loading, notice);
+  building.then((late) => next(() => showing === loading && showQuestion(late)));
+}
+
+function showQuestion(built) {
+  const { position } = built;
   show(position, built.form, built);
   byId("instructions").lastElementChild.replaceChildren(parsed(test.instructions_html));
   if ((draft.read()?.position ?? 0) < position) draft.write({ position });
