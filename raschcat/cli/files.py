@@ -43,9 +43,11 @@ def response_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def bundled(**given: Any) -> None:
+        from itembank.formats.tables.cells import split_list
+
         reading = {name: given.pop(name) for name in (*_LISTS, *_RULES, "key", "omitted")}
         for name in _LISTS:
-            reading[name] = [part for value in reading[name] for part in value.split(",")]
+            reading[name] = [part for value in reading[name] for part in split_list(value)]
         with collector_paused():
             command(reading=reading, **given)
 

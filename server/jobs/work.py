@@ -18,6 +18,7 @@ from itembank.diagnostics.diagnosis import RASCH_ONLY, diagnose
 from itembank.formats.banks.bank_file import bank_bytes
 from itembank.formats.notes import notes_to
 from itembank.formats.responses.response_file import parse_responses
+from itembank.formats.tables.cells import split_list
 from itembank.interfaces import Interface, using_interface
 from itembank.refreshing.refresh import refresh
 from server.jobs.records import BANK, EXPOSURE, REPORT, RESPONSES, RESULT, read_file
@@ -134,7 +135,7 @@ def _take_reading(options: dict[str, Any]) -> dict[str, Any]:
     """The options of `read_responses`, with each list split."""
     reading = {name: given for name in ("key", "omitted") if (given := options.pop(name, ""))}
     for name, separator in _LISTS.items():
-        reading[name] = [part for part in options.pop(name, "").split(separator) if part.strip()]
+        reading[name] = split_list(options.pop(name, ""), separator)
     return reading
 
 

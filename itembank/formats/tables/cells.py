@@ -1,5 +1,6 @@
 """What the text of one cell means."""
 
+import csv
 import re
 
 LIST_SEPARATOR = "|"
@@ -55,3 +56,9 @@ def quoted(text: str) -> str:
     """A cell's text, short enough for a message."""
     line = " ".join(text[: _LONGEST_SHOWN + 1].split())
     return f'"{line}…"' if len(text) > _LONGEST_SHOWN else f'"{line}"'
+
+
+def split_list(text: str, separator: str = ",") -> list[str]:
+    """The entries of a typed list. One that holds the separator stands in double quotes."""
+    rows = csv.reader(text.splitlines(), delimiter=separator, skipinitialspace=True)
+    return [entry for row in rows for entry in row if entry.strip()]

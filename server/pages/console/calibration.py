@@ -31,15 +31,17 @@ pages = Pages("calibration")
 
 @pages.get("/calibrate")
 def index(caller: Caller) -> Response:
+    """With `job` in the query, the form is filled in as it was for that job."""
+    job_id = request.args.get("job")
+    given = find_job(caller.store.database, job_id).request if job_id else request.args.to_dict()
     banks, tests = (
         [one["name"] for one in listing(caller.store.database, Paging(LARGEST_PAGE))["items"]]
         for listing in (list_banks, list_tests)
     )
     choices = {"model": MODELS, "method": METHODS, "collected": COLLECTIONS}
     least = {"min_answers": MIN_ANSWERS, "pilot_min_answers": PILOT_MIN_ANSWERS}
-    return render(
-        "calibrate", banks=banks, tests=tests, choices=choices, words=CHOICE_LABELS, **least
-    )
+    offered = {"banks": banks, "tests": tests, "choices": choices, "words": CHOICE_LABELS}
+    return render("calibrate", given=given, **offered, **least)
 
 
 @pages.post("/calibrate", again=index, upload=LARGEST_RESPONSE_FILE)

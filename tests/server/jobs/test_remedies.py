@@ -1,6 +1,7 @@
 """One fault, as each interface is told of it, and the remedy carried out there."""
 
 import html
+import json
 import re
 from urllib.parse import urlencode
 
@@ -153,3 +154,21 @@ def test_a_jobs_key_never_names_a_file(api, name):
 )
 def test_a_bodys_problems_have_codes(api, body, code):
     assert [one["code"] for one in api("POST", "jobs/simulate", body).json["problems"]] == [code]
+
+
+def test_a_failed_calibration_leads_to_its_form_as_it_was_filled_in(api):
+    console = Console(api)
+    fields = {"file": upload(answers(), "pilot.csv"), "drop": "g", "method": "jml"}
+    job = console.post("calibrate", fields).request.path
+    run_job(api.database)
+    (address,) = re.findall(r'href="(/console/calibrate\?job=\w+)"', console.get(job).text)
+    form = console.get(address).text
+    assert re.search(r'<input(?=[^>]*name="drop")[^>]*value="g"', form)
+    assert 'value="jml" selected' in form
+
+
+def test_a_column_whose_name_holds_a_comma_is_ignored_in_quotes(tmp_path):
+    (file := tmp_path / "answers.csv").write_text(answers(first='"Surname, first name"'))
+    words = ["calibrate", str(file), "--ignore", '"Surname, first name", g', "--json"]
+    items = json.loads(CliRunner().invoke(main, words).stdout)["items"]
+    assert [item["id"] for item in items] == list("bcdef")
