@@ -187,7 +187,8 @@ def preview(caller: Caller, job_id: str) -> Response:
         job=job,
         summary=summary,
         grades=_grade_shares(tried, summary),
-        findings=findings,
+        # The page gives the grades of its own, larger simulation.
+        findings=[finding for finding in findings if finding.code != "grade_shares"],
         obstacle=obstacle,
         band_name=band_name,
         bank=bank,

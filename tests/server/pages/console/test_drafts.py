@@ -128,6 +128,7 @@ def test_the_preview_gives_the_share_of_each_grade(api, console, design, labels)
     for label, grade in labels.items():
         share = sum(row[grade] for row in summary["classification"]["counts"]) / 10_000
         assert f"{label} {share:.1%}" in words(page)
+    assert "The grades given are" not in words(page)
     # 15.9% of people are above 1, and the estimates spread a little more than the people do.
     assert 0.15 < share < 0.23
 
