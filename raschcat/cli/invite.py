@@ -35,6 +35,11 @@ _REMEDIES = {
     "namesake": "Invite them again, and you will be asked who is who.",
 }
 _MAX_REASONS_SHOWN = 10
+_MAX_DESCRIPTION = 120
+
+
+def _percent(text: str) -> float:
+    return float(text.removesuffix("%"))
 
 
 @click.command()
@@ -67,7 +72,7 @@ _MAX_REASONS_SHOWN = 10
 )
 @click.option(
     "--extra-time",
-    type=(str, float),
+    type=(str, _percent),
     metavar="NAME PERCENT",
     help="In place of a roster: change one person's extra time, even if they have started.",
 )
@@ -96,12 +101,14 @@ def invite(
     check_name(test)
     if sum(task is not None for task in (roster, new_link, extra_time)) != 1:
         raise click.UsageError("Give one of ROSTER, --new-link and --extra-time.")
-    if roster is None and (out or renew or same or different):
-        raise click.UsageError("--out, --renew, --same and --different go with a ROSTER.")
+    if roster is None and (out or renew or different):
+        raise click.UsageError("--out, --renew and --different go with a ROSTER.")
     if new_link is not None:
-        _replace_link(connect(url, data), test, new_link, as_json)
+        _check_namesakes(client := connect(url, data), test, new_link, same)
+        _replace_link(client, test, new_link, as_json)
     elif extra_time is not None:
-        _change_extra_time(connect(url, data), test, *extra_time, as_json)
+        _check_namesakes(client := connect(url, data), test, extra_time[0], same)
+        _change_extra_time(client, test, *extra_time, as_json)
     elif roster is None or out is None:
         raise click.UsageError("Give --out, a new file for the links, such as links.xlsx.")
     else:
@@ -164,6 +171,18 @@ def _report(reply: dict[str, Any], out: Path, as_json: bool) -> None:
             print_table(["Examinee", "Note"], reasons[:_MAX_REASONS_SHOWN], title)
     for warning in reply["warnings"] if links else ():
         say(f"{warning['message']} {warning['remedy']}")
+
+
+def _check_namesakes(client: "Client", test: str, name: str, same: Sequence[str]) -> None:
+    """A name that several people share must not reach the first of them unasked."""
+    people = client.call("GET", f"/tests/{test}/namesakes?{urlencode({'examinee': name})}")[
+        "people"
+    ]
+    if len(people) > 1 and name not in same:
+        told = (" ".join([f'"{one["examinee"]}"', *one["attributes"].values()]) for one in people)
+        message = f"This could be {', or '.join(text[:_MAX_DESCRIPTION] for text in told)}."
+        remedy = f'Give the id of the one that you mean. If that is "{name}", add it as --same.'
+        raise InputError(Problem(message, remedy, code="similar_ids"))
 
 
 def _replace_link(client: "Client", test: str, examinee: str, as_json: bool) -> None:

@@ -13,6 +13,7 @@ from server.api.bodies import read_upload
 from server.api.delivery import linker
 from server.api.images import BINARY
 from server.api.publishing import OF_LONG_WORK
+from server.api.queries import Query, read_query, taking, text
 from server.api.routing import OF_A_BODY, Routes, reply
 from server.api.schemas import ProblemSchema, StartSchema
 from server.errors import Code, Refusal
@@ -28,7 +29,7 @@ from server.operations.delivery.invitations import (
     invite,
 )
 from server.operations.delivery.links import link_warnings, replace_link
-from server.operations.delivery.namesakes import ALL, Answers, identify
+from server.operations.delivery.namesakes import ALL, Answers, identify, people_like
 from server.operations.delivery.roster import read_roster
 from server.operations.publishing.tests import find_test
 from server.store.database import Database
@@ -55,7 +56,9 @@ class InvitationSchema(Schema):
     token = fields.String(required=True, allow_none=True)
     url = fields.String(required=True, allow_none=True)
     reason = fields.String(
-        required=True, allow_none=True, metadata={"description": "More on what was not done."}
+        required=True,
+        allow_none=True,
+        metadata={"description": "Anything that the sender should know."},
     )
 
 
@@ -66,6 +69,19 @@ class InvitationsSchema(Schema):
 
 class NewLinkSchema(InvitationSchema):
     warnings = fields.List(fields.Nested(ProblemSchema), required=True)
+
+
+class NamesakesQuery(Query):
+    examinee = text("A name or an id.", required=True)
+
+
+class PersonSchema(Schema):
+    examinee = fields.String(required=True)
+    attributes = fields.Dict(fields.String(), fields.String(), required=True)
+
+
+class NamesakesSchema(Schema):
+    people = fields.List(fields.Nested(PersonSchema), required=True)
 
 
 class LinkSchema(StartSchema):
@@ -121,16 +137,29 @@ def post_link(caller: Caller, body: dict[str, str], name: str) -> dict[str, Any]
     return invitation.view(prefix) | {"warnings": list(map(asdict, warnings))}
 
 
+@routes.add(
+    "GET",
+    "/tests/<name>/namesakes",
+    Access(Role.ADMIN),
+    **taking(NamesakesQuery(), {200: reply("The people who could be meant.", NamesakesSchema)}),
+)
+def get_namesakes(caller: Caller, name: str) -> dict[str, Any]:
+    """List those of a test who have this name, or one that is nearly the same."""
+    wanted, test = read_query(NamesakesQuery())["examinee"], find_test(caller.store, name)
+    people = offload(caller.store.database, people_like, test.name, [wanted])
+    return {"people": [{"examinee": one.examinee, "attributes": one.attributes} for one in people]}
+
+
 def link_prefix(caller: Caller) -> str:
     """What every link has before the session's id, for `Invitation.view`."""
     return linker(caller)("id", "token")["url"].removesuffix("id#token")
 
 
 def _switch(name: str) -> bool:
-    if (text := request.args.get(name, "false").lower()) not in ("true", "false"):
+    if (word := request.args.get(name, "false").lower()) not in ("true", "false"):
         message = "This is not a truth value."
         raise InputError(Problem(message, "Give true or false.", name, code="invalid_value"))
-    return text == "true"
+    return word == "true"
 
 
 def _invite(

@@ -4,10 +4,12 @@ SQLite folds only ASCII, and what PostgreSQL folds depends on its locale and its
 text is compared here, and both databases find the same rows.
 """
 
+import re
 import unicodedata
 
-# Letters whose mark Unicode does not take apart, and the Turkish dotless i.
-_PLAIN = str.maketrans("łøđħ\N{LATIN SMALL LETTER DOTLESS I}", "lodhi")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+# Letters whose mark Unicode does not take apart, the dotless i, and typographic signs.
+_PLAIN = str.maketrans("łøđħı’‘‐–", "lodhi''--")
 
 
 def fold(text: str) -> str:
@@ -15,4 +17,4 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     parts = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    return "".join(part for part in parts if not unicodedata.combining(part)).translate(_PLAIN)
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", parts)).translate(_PLAIN)

@@ -142,7 +142,8 @@ test_versions = Table(
 # took to draw the pending item, and is null until it has said so.
 #
 # `attributes` has the roster's other columns for this person, such as their class, as text by
-# header. `roster_number` is the roster that made the current link, if one did.
+# header. `roster_number` is the roster that made the current link, if one did, and
+# `listed_percent` is the extra time that a roster last gave them.
 IS_ACTIVE = "state = 'active'"
 HAS_RESULT = "state IN ('finished', 'expired')"
 sessions = Table(
@@ -186,6 +187,7 @@ sessions = Table(
     Column("allowance_seconds", Double),
     Column("attributes", JSON(none_as_null=True)),
     Column("roster_number", Integer),
+    Column("listed_percent", Double),
     Index(None, "test", "number"),
     Index(
         None, "test", "correction", sqlite_where=text(HAS_RESULT), postgresql_where=text(HAS_RESULT)

@@ -2,7 +2,6 @@
 
 import heapq
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
@@ -28,6 +27,7 @@ from server.operations.publishing.banks import (
 )
 from server.operations.publishing.images import load_image
 from server.operations.publishing.origins import stamp_of
+from server.operations.searching import fold
 from server.store.database import Database
 from server.store.tables import bank_items, item_records
 
@@ -36,7 +36,6 @@ ROWS_PER_SEARCH_READ = 1_000
 _NUMBERS = frozenset(NUMBERS)
 _RECORD = item_records.c.record
 _DIGITS = re.compile(r"([0-9]+)")
-_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def item_view(record: Cells) -> dict[str, Any]:
@@ -76,7 +75,7 @@ def list_items(
     if max_difficulty is not None:
         query = query.where(difficulty <= max_difficulty)
     if search or area:
-        found = _search(database, version, query, paging, _folded(search), _folded(area))
+        found = _search(database, version, query, paging, fold(search or ""), fold(area or ""))
         query = query.where(bank_items.c.place.in_(list(islice(found, paging.limit + 1))))
     return page_of(database, query, bank_items.c.place, paging, lambda row: item_view(row.record))
 
@@ -149,15 +148,9 @@ def _search(
     for first in range(start, version.size, ROWS_PER_SEARCH_READ):
         rows = database.rows(query.where(place >= first, place < first + ROWS_PER_SEARCH_READ))
         for at, *cells in map(tuple, rows):
-            item, prompt, content = map(_folded, cells)
+            item, prompt, content = (fold(cell or "") for cell in cells)
             if area in ("", content) and (text in item or text in prompt or text in content):
                 yield at
-
-
-def _folded(text: str | None) -> str:
-    """Text in lower case, without accents."""
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text or "").casefold())
-    return unicodedata.normalize("NFC", bare)
 
 
 def _natural_key(item: str) -> tuple[list[str], str]:

@@ -34,7 +34,7 @@ def list_sessions(
 ) -> dict[str, Any]:
     """Sessions as results.csv has them, in the order in which they were made.
 
-    `search` is a part of an examinee's id, in any case and accents, or the whole of a session's.
+    `search` is a session's id, or a part of an examinee's id or attributes in any case and accents.
     """
     if test is not None:
         find_test(store, test)
@@ -69,17 +69,27 @@ def _search(
     newest_first: bool,
 ) -> Iterator[int]:
     """The numbers of the sessions that match, in the list's order from its cursor on."""
-    query = select(*sessions.c["number", "id", "examinee"]).join(test_versions).where(*wanted)
+    query = (
+        select(*sessions.c["number", "id", "examinee", "attributes"])
+        .join(test_versions)
+        .where(*wanted)
+    )
     part = fold(search)
     while True:
         paging = Paging(ROWS_PER_SEARCH, cursor)
         page = page_of(database, query, sessions.c.number, paging, tuple, newest_first=newest_first)
-        for number, id_, examinee in page["items"]:
-            if id_ == search or part in fold(examinee):
+        for number, id_, examinee, attributes in page["items"]:
+            if id_ == search or part in fold("\n".join([examinee, *(attributes or {}).values()])):
                 yield number
         if page["next"] is None:
             return
         cursor = int(page["next"])
+
+
+def attributes_of(database: Database, session_ids: Sequence[str]) -> dict[str, dict[str, str]]:
+    """The other columns of the roster that each session's examinee was in."""
+    query = select(sessions.c.id, sessions.c.attributes).where(sessions.c.id.in_(session_ids))
+    return {session.id: session.attributes or {} for session in database.rows(query)}
 
 
 def any_finished(database: Database) -> bool:

@@ -9,6 +9,7 @@ halfway, nobody has the links that it made, so the next roster to list those peo
 
 import base64
 import hmac
+import re
 import secrets
 import time
 from collections import Counter, defaultdict
@@ -22,6 +23,7 @@ from sqlalchemy import Connection, Row, bindparam, insert, literal_column, selec
 
 from cat.design import Design
 from cat.engine import ENGINE_VERSION
+from itembank.formats.tables.cells import quoted
 from server.errors import Refusal
 from server.operations.access.keys import TOKEN_PREFIX, digest_of, new_secret
 from server.operations.answering.records import State, unstarted
@@ -42,11 +44,13 @@ from server.store.tables import roster_rows, rosters, sessions
 
 INVITEES_PER_WRITE = 200
 
+# What a cell says in a column that is not read as extra time. The two shares are the usual ones.
+_LIKE_EXTRA_TIME = re.compile(r"(extra|additional|extended) time|^\+?(25|50) ?%$", re.IGNORECASE)
 _THEIRS = (
     sessions.c.test == bindparam("of"),
     sessions.c.examinee.in_(bindparam("who", expanding=True)),
 )
-_TERMS = ("extra_time_percent", "start", "attributes")
+_TERMS = ("extra_time_percent", "listed_percent", "start", "attributes")
 _EARLIER = (
     select(*sessions.c["number", "id", "examinee", "state", *_TERMS])
     .add_columns((rosters.c.number.is_not(None) & rosters.c.finished_at.is_(None)).label("unshown"))
@@ -90,7 +94,7 @@ class Renew(Enum):
 
 
 class Invitation(NamedTuple):
-    """`token` is None unless this roster made one. `reason` is a sentence on what was not done."""
+    """`token` is None unless this roster made one. `reason` is a sentence for the sender."""
 
     examinee: str
     status: str
@@ -109,6 +113,10 @@ class Sender(NamedTuple):
     key_id: int | None
     secret: str = ""
     roster_id: str = ""
+
+    @property
+    def owner_digest(self) -> str | None:
+        return digest_of(self.secret) if self.secret else None
 
 
 class Target(NamedTuple):
@@ -172,7 +180,7 @@ def invite(
     test, design, _ = target
     _check_open(database, target, roster, renew)
     secret, roster_id = sender.secret or new_secret(""), sender.roster_id or secrets.token_hex(16)
-    owner = digest_of(sender.secret) if sender.secret else None
+    owner = sender.owner_digest
     batch = _Batch(test.name, design, renew, sender.key_id, roster_id, owner, roster.headers)
 
     @cache
@@ -340,6 +348,7 @@ class _Changes:
         if candidate.shortage:
             return outcome(Status.TOO_FEW_UNSEEN, None, None, candidate.shortage)
         terms = _terms(one, last)
+        outcome = partial(outcome, reason=_on_extra_time(one, last, terms["extra_time_percent"]))
         if last is None or last.state not in OPEN:
             own = {"attempt": len(earlier) + 1, "roster_number": self._roster_number}
             self._rows[_ADD].append(_values_of(candidate.row | terms | own))
@@ -378,11 +387,26 @@ class _Changes:
 
 
 def _terms(one: Invitee, last: Row[Any] | None) -> dict[str, Any]:
-    """What the roster leaves blank stays as it was. A start holds for one attempt only."""
-    percent, start = one.extra_time_percent, one.start
-    if percent is None:
-        percent = last.extra_time_percent if last else 0
+    """What the roster leaves blank stays as it was. A start holds for one attempt only.
+
+    Extra time that only repeats the last roster's undoes no change that was made since.
+    """
+    percent, listed, start = one.extra_time_percent, one.extra_time_percent, one.start
+    if last and listed in (None, last.listed_percent):
+        percent, listed = last.extra_time_percent, last.listed_percent
     if start is None and last and last.state == State.INVITED:
         start = last.start
     attributes = updated(last.attributes, one.attributes) if last else one.attributes
-    return {"extra_time_percent": percent, "start": start, "attributes": attributes or None}
+    return dict(zip(_TERMS, (percent or 0, listed, start, attributes or None), strict=True))
+
+
+def _on_extra_time(one: Invitee, last: Row[Any] | None, percent: float) -> str | None:
+    """A sentence, if this person's extra time may not be what the sender expects."""
+    if last and percent != last.extra_time_percent:
+        return f"Their extra time changes from {last.extra_time_percent:g}% to {percent:g}%."
+    if one.extra_time_percent not in (None, percent):
+        return f"Their extra time stays at {percent:g}%, which was set after the last roster."
+    for header, text in () if percent else one.attributes.items():
+        if _LIKE_EXTRA_TIME.search(text):
+            return f"They have no extra time: {quoted(text)} under {quoted(header)} gives none."
+    return None

@@ -27,9 +27,13 @@ REPLACED, VOID = "replaced", "void"
 MAX_RECENT_ROSTERS = 100
 
 _FINISHED = select(rosters).where(rosters.c.finished_at.is_not(None))
-_ROWS = select(
-    roster_rows, *sessions.c["id", "examinee", "state", "token_digest", "extra_time_percent"]
-).join_from(roster_rows, sessions)
+_ROWS = (
+    select(
+        roster_rows, *sessions.c["id", "examinee", "state", "token_digest", "extra_time_percent"]
+    )
+    .add_columns(sessions.c.attributes)
+    .join_from(roster_rows, sessions)
+)
 _HAS_SESSION = (Status.INVITED, Status.ALREADY_INVITED, Status.ALREADY_STARTED)
 
 
@@ -40,6 +44,7 @@ class SentRow(NamedTuple):
     invitation: Invitation
     session: str
     extra_time_percent: float
+    attributes: dict[str, str] | None
 
 
 class RecentRoster(NamedTuple):
@@ -81,7 +86,7 @@ def sent_rows(database: Database, roster: Row[Any], secret: str) -> list[SentRow
         elif token and digest_of(token) != row.token_digest:
             status = REPLACED
         invitation = Invitation(row.examinee, status, session, token, row.reason)
-        rows.append(SentRow(row.cells, invitation, row.id, row.extra_time_percent))
+        rows.append(SentRow(row.cells, invitation, row.id, row.extra_time_percent, row.attributes))
     return rows
 
 

@@ -1,12 +1,12 @@
 """Telling whether the people in a roster are those that a test already knows.
 
 A namesake has the same id and differs in another column, such as the class. A near-miss has an id
-that differs only in letter case, spacing or accents. Each is a question for the sender. A namesake
-who is someone else gets an id of their own, such as "John Smith (9C)", and keeps it.
+that differs only in letter case, spacing or accents. Each is a question for the sender, and so is a
+name that another sender has invited, if no column shows it to be the same person. A namesake who is
+someone else gets an id of their own, such as "John Smith (9C)", and keeps it.
 """
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
@@ -19,9 +19,10 @@ from cat.errors import Problem, refuse
 from itembank.formats.responses.response_columns import REMARKS
 from itembank.formats.tables.cells import column_name, quoted
 from server.limits import LONGEST_EXAMINEE
+from server.operations import searching
 from server.operations.delivery.roster import EMAIL, Invitee, Roster, id_problems
 from server.store.database import Database
-from server.store.tables import sessions
+from server.store.tables import rosters, sessions
 
 ALL = "all"
 MAX_CANDIDATES = 10
@@ -38,9 +39,9 @@ _INCIDENTAL = frozenset(
 )
 _SUFFIXED = re.compile(r"(.+) \([^()]+\)")
 _MAX_SUFFIX = 40
-_ACCENTS_AND_SPACES = re.compile(r"[\s\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufeff]")
-# Unicode does not decompose these.
-_PLAIN = str.maketrans("øłđħı’‘‐–", "oldhi''--")
+_SPACES = re.compile(r"[\s\u00ad\u200b-\u200f\u2060\ufeff]")
+# Two people may have one name, but not one number or e-mail address.
+_UNIQUE_ID = re.compile(r"[\d@]")
 
 
 class Answers(NamedTuple):
@@ -54,11 +55,15 @@ class Answers(NamedTuple):
 
 
 class Person(NamedTuple):
-    """`place` is blank for someone whom the test knows, and else is their row in this roster."""
+    """`place` is blank for someone whom the test knows, and else is their row in this roster.
+
+    `owner_digest` tells who made their link, if that was done in the console.
+    """
 
     examinee: str
     attributes: Attributes
     place: str = ""
+    owner_digest: str | None = None
 
 
 class Question(NamedTuple):
@@ -100,7 +105,9 @@ class Identified(NamedTuple):
     questions: list[Question]
 
 
-def identify(database: Database, test: str, roster: Roster, answers: Answers) -> Identified:
+def identify(
+    database: Database, test: str, roster: Roster, answers: Answers, owner_digest: str | None = None
+) -> Identified:
     """This reads every id in the test, so call it by `offload`."""
     alike: defaultdict[str, list[Person]] = defaultdict(list)
     known = people_like(database, test, [one.examinee for one in roster.invitees])
@@ -112,7 +119,7 @@ def identify(database: Database, test: str, roster: Roster, answers: Answers) ->
     invitees, questions = [], []
     for one in roster.invitees:
         candidates = alike[fold(one.examinee)]
-        examinee = _recognise(one, candidates) if candidates else one.examinee
+        examinee = _recognise(one, candidates, owner_digest) if candidates else one.examinee
         if examinee is None:
             ranked = sorted(candidates, key=partial(_unlikeness, one))[:MAX_CANDIDATES]
             examinee = _answer(one, ranked, answers)
@@ -135,11 +142,15 @@ def people_like(database: Database, test: str, examinees: Collection[str]) -> li
     found: dict[str, Person] = {}
     wanted, last = set(map(fold, examinees)), 0
     query = select(*sessions.c["number", "examinee", "attributes"]).filter_by(test=test)
+    query = query.add_columns(rosters.c.owner_digest)
+    query = query.outerjoin(rosters, rosters.c.number == sessions.c.roster_number)
     query = query.order_by(sessions.c.number).limit(SESSIONS_PER_READ)
     while page := database.rows(query.where(sessions.c.number > last)):
         for session in page:
             if not wanted.isdisjoint(_keys(session.examinee)):
-                found[session.examinee] = Person(session.examinee, session.attributes or {})
+                found[session.examinee] = Person(
+                    session.examinee, session.attributes or {}, "", session.owner_digest
+                )
         last = page[-1].number
     return list(found.values())
 
@@ -163,10 +174,7 @@ def updated(earlier: Attributes | None, later: Attributes) -> dict[str, str]:
 
 def fold(text: str) -> str:
     """Text without letter case, spacing and accents."""
-    if text.isascii():
-        return "".join(text.lower().split())
-    decomposed = unicodedata.normalize("NFKD", text).casefold()
-    return _ACCENTS_AND_SPACES.sub("", decomposed).translate(_PLAIN)
+    return _SPACES.sub("", searching.fold(text))
 
 
 def _keys(examinee: str) -> set[str]:
@@ -188,7 +196,7 @@ def _compared(attributes: Attributes) -> dict[str, str]:
     return {key: fold(text) for header, text in attributes.items() if (key := _column_key(header))}
 
 
-def _recognise(one: Invitee, candidates: Sequence[Person]) -> str | None:
+def _recognise(one: Invitee, candidates: Sequence[Person], owner_digest: str | None) -> str | None:
     """The id of the only person who has this name and whom no column contradicts."""
     fitting = [
         person
@@ -198,8 +206,12 @@ def _recognise(one: Invitee, candidates: Sequence[Person]) -> str | None:
     ]
     if len(fitting) != 1:
         return None
-    confirmed = _compared(one.attributes).keys() & _compared(fitting[0].attributes).keys()
-    return fitting[0].examinee if confirmed or fitting[0].examinee == one.examinee else None
+    (person,) = fitting
+    if _compared(one.attributes).keys() & _compared(person.attributes).keys():
+        return person.examinee
+    is_anothers = person.owner_digest != owner_digest and (person.owner_digest or person.attributes)
+    is_sure = not is_anothers or _UNIQUE_ID.search(one.examinee)
+    return person.examinee if is_sure and person.examinee == one.examinee else None
 
 
 def _unlikeness(one: Invitee, person: Person) -> tuple[bool, int, bool]:

@@ -14,7 +14,7 @@ from cat.errors import InputError, Problem, refuse
 from itembank.formats.responses.response_columns import PERSON, find
 from itembank.formats.tables.cells import column_name, is_missing, parse_number, quoted
 from itembank.formats.tables.grid import Limits
-from itembank.formats.tables.table import Table, naming, parse_table
+from itembank.formats.tables.table import Table, TableFile, naming, table_in
 from server.limits import LONGEST_EXAMINEE, MOST_EXTRA_TIME_PERCENT, MOST_INVITATIONS
 from server.names import is_plain
 
@@ -48,6 +48,7 @@ _NAMING = (*EXAMINEE, *AMBIGUOUS, *FIRST_NAME, *LAST_NAME)
 _KNOWN = (*_NAMING, *EXTRA_TIME, *START)
 # A list that was copied from a chat or a wiki may stand between two such lines.
 _FENCE = re.compile(r"(```+|~~~+) ?\w*")
+_MORE_THAN_A_NAME = re.compile(r"\d ?%|@.*@")
 _LIKE_A_TERM = re.compile(
     r"extra|extended|accommodation|ability|arrangement"
     r"|(additional|added|more|bonus)_?(time|min)|time_?(allow|extension|bonus|\(?%)"
@@ -79,9 +80,11 @@ class Roster(NamedTuple):
 
 def read_roster(data: bytes, source: str) -> Roster:
     """A person for each row of a file, or `InputError` with every fault."""
-    table = parse_table(data, source, _KNOWN, limits=_LIMITS)
-    rows = [row for row, text in enumerate(table.column(0)) if not _FENCE.fullmatch(text)]
     with naming(source):
+        file = TableFile(data, _LIMITS)
+        table = table_in(file.grid(_KNOWN), source, _KNOWN)
+        _check_one_sheet(file)
+        rows = [row for row, text in enumerate(table.column(0)) if not _FENCE.fullmatch(text)]
         return _roster_of(replace(table, cells=table.cells[rows], lines=table.lines[rows]))
 
 
@@ -100,6 +103,10 @@ def read_pasted(text: str) -> Roster:
             columns = " and ".join(map(quoted, re.split("\t+", line)[:2]))
             message = f"A tab separates {columns}, so these are columns."
             remedy = "Paste their header row too, with `Name` above the names, or only the names."
+            raise InputError(Problem(message, remedy, f"line {number}", code="ambiguous_input"))
+        if _MORE_THAN_A_NAME.search(line):
+            message = f"{quoted(line)} holds more than a name."
+            remedy = "Give one name a line. For extra time, paste columns under `Name, Extra time`."
             raise InputError(Problem(message, remedy, f"line {number}", code="ambiguous_input"))
     _check_size(len(lines))
     invitees = [Invitee(name, None, None, {}, [name], f"line {n}") for n, name in lines.items()]
@@ -133,6 +140,19 @@ def id_problems(invitees: Iterable[Invitee]) -> Iterator[Problem]:
             message = f"{quoted(one.examinee)} is already on {first[one.examinee]}."
             remedy = "List each person once. If they are two, add an initial or a class to one."
             yield Problem(message, remedy, one.place, code="duplicate_id")
+
+
+def _check_one_sheet(file: TableFile) -> None:
+    """A class on a second sheet would go uninvited."""
+    listing = [
+        quoted(grid.sheet.name)
+        for grid, rows in zip(file.sheets(), list(file.first_rows(_KNOWN)), strict=False)
+        if grid.sheet and any(column_name(cell) in _NAMING for row in rows[:-1] for cell in row)
+    ]
+    if len(listing) > 1:
+        message = f"The sheets {listing[0]} and {listing[1]} both list people."
+        remedy = "Put everyone on one sheet, or hide all the sheets but one."
+        raise InputError(Problem(message, remedy, code="ambiguous_input"))
 
 
 def _roster_of(table: Table) -> Roster:
@@ -210,8 +230,14 @@ def _clear_of_link_columns(table: Table) -> Table:
 
 def _id_columns(names: Sequence[str]) -> list[int]:
     """The columns whose cells, joined by a space, are a person's id."""
-    for wanted in ([EXAMINEE], [FIRST_NAME, LAST_NAME], [AMBIGUOUS]):
-        found = [find(choices, names, range(len(names))) for choices in wanted]
+    columns = range(len(names))
+    best, last = find(EXAMINEE, names, columns), find(LAST_NAME, names, columns)
+    # Beside a surname alone, a name is a first name.
+    is_first_name = best is not None and names[best] == "name" and not {*FIRST_NAME} & {*names}
+    if best is not None:
+        return [best, last] if is_first_name and last is not None else [best]
+    for wanted in ([FIRST_NAME, LAST_NAME], [AMBIGUOUS]):
+        found = [find(choices, names, columns) for choices in wanted]
         if None not in found:
             return [column for column in found if column is not None]
     return []

@@ -223,7 +223,9 @@ def _invite(
 ) -> tuple[list[Question], int]:
     """Invite the names that were typed, or those in a file. Or return questions, and how many."""
     roster = read_pasted(sent) if isinstance(sent, str) else read_roster(sent, filename)
-    roster, newcomers, questions = identify(database, target.test.name, roster, answers)
+    roster, newcomers, questions = identify(
+        database, target.test.name, roster, answers, sender.owner_digest
+    )
     if not all(question.answered for question in questions):
         return questions[:MAX_ROWS_SHOWN], len(questions)
     by_name = isinstance(sent, str) and len(roster.invitees) == 1

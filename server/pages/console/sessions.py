@@ -13,7 +13,7 @@ from server.errors import Code, Refusal
 from server.jobs.offload import offload
 from server.monitoring.live import STATES
 from server.operations.administration.listings import find_test_versions
-from server.operations.administration.results import list_sessions
+from server.operations.administration.results import attributes_of, list_sessions
 from server.operations.delivery.interventions import end_session, void_session
 from server.pages.console.downloads import EXTENSION, send_table
 from server.pages.console.frame import Pages, done, listed, render
@@ -23,7 +23,7 @@ pages = Pages("sessions")
 
 
 class SessionsQuery(PageQuery):
-    search = text("A part of an examinee's id, or a session's id.")
+    search = text("A part of an examinee's id or attributes, or a session's id.")
     state = text("Only sessions in this state.", validate=OneOf(STATES))
 
 
@@ -37,6 +37,7 @@ def sessions(caller: Caller, name: str) -> Response:
         "sessions",
         test=test,
         page=page,
+        attributes=attributes_of(caller.store.database, [one["id"] for one in page["items"]]),
         states=STATES,
         banks={number: version["bank"] for number, version in versions.items()},
         scales={number: _scale(version["design"]) for number, version in versions.items()},
@@ -56,7 +57,9 @@ def session(caller: Caller, session_id: str) -> Response:
     from server.operations.administration.history import session_history
 
     edition, summary, steps, pattern = session_history(caller.store, session_id)
-    return render("session", one=summary, design=edition.design, steps=steps, pattern=pattern)
+    attributes = attributes_of(caller.store.database, [session_id]).get(session_id, {})
+    shown = {"steps": steps, "pattern": pattern, "attributes": attributes}
+    return render("session", one=summary, design=edition.design, **shown)
 
 
 @pages.get(f"/sessions/<session_id>/answers.{EXTENSION}")

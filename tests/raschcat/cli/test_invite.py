@@ -70,3 +70,15 @@ def test_links_that_may_not_work_bring_a_warning(server, invite):
     assert ("only on this computer" in said, "has no questions" in said) == (True, True)
     published(server, "past", QUIZ, {"closes_at": "2020-01-01T00:00:00Z"})
     assert "closed at 2020" in invite("past", roster="Name\nPat", status=2)
+
+
+def test_a_name_that_two_people_share_changes_neither_unasked(server, invite):
+    client = published(server, "johns")
+    invite("johns", roster="Name,Class\nJohn Smith,7A")
+    invite("johns", "--different", "all", roster="Name,Class\nJohn Smith,9C")
+    for task in (["--new-link", "John Smith"], ["--extra-time", "John Smith", "10"]):
+        assert '"John Smith" 7A, or "John Smith (9C)" 9C' in invite("johns", *task, status=2)
+    invite("johns", "--extra-time", "John Smith (9C)", "10%")
+    invite("johns", "--extra-time", "John Smith", "25", "--same", "John Smith")
+    sessions = client.call("GET", "/sessions?test=johns")["items"]
+    assert [one["extra_time_percent"] for one in sessions] == [25, 10]

@@ -40,6 +40,7 @@ ALLOWED = {
     "POST /api/v1/tests/<name>/practice": ANYONE,
     "POST /api/v1/tests/<name>/invitations": ADMIN,
     "POST /api/v1/tests/<name>/links": ADMIN,
+    "GET /api/v1/tests/<name>/namesakes": ADMIN,
     "POST /api/v1/tests/<name>/rescore": ADMIN,
     "GET /api/v1/sessions": READ,
     "GET /api/v1/sessions/<session_id>": SESSION,

@@ -13,6 +13,7 @@ def upgrade() -> None:
         ("sessions", sa.Column("allowance_seconds", sa.Double())),
         ("sessions", sa.Column("attributes", sa.JSON(none_as_null=True))),
         ("sessions", sa.Column("roster_number", sa.Integer())),
+        ("sessions", sa.Column("listed_percent", sa.Double())),
         ("answers", sa.Column("allowance_seconds", sa.Double())),
         ("bank_versions", sa.Column("origin", sa.JSON(none_as_null=True))),
         ("jobs", sa.Column("interface", sa.Text(), nullable=False, server_default="api")),

@@ -118,3 +118,25 @@ def test_one_person_gets_a_new_link_to_the_session_that_they_have_started(sittin
     assert every(api, "audit?action=session.link")[0]["subject"] == lost["id"]
     sitting.seconds = 71
     assert refusal(replace("Ada")) == (409, "session_closed")
+
+
+def test_the_same_roster_again_undoes_no_extra_time_that_was_given_since(sitting, api):
+    def sent(percent):
+        (one,) = invite(api, f"examinee,extra_time\nada,{percent}%")
+        return sitting.read({"id": one["session"]})["extra_time_percent"], one["reason"]
+
+    assert sent(25) == (25, None)
+    (session,) = every(api, "sessions")
+    give(api, session, 50)
+    kept = (50, "Their extra time stays at 50%, which was set after the last roster.")
+    assert sent(25) == kept
+    sitting.post(session, "void")
+    assert sent(25) == kept
+    assert sent(10) == (10, "Their extra time changes from 50% to 10%.")
+
+
+def test_extra_time_in_a_column_that_is_not_read_is_pointed_out(api):
+    roster = "Name,Notes,ET,Attendance\nAda,25% extra time,,95%\nBob,,25%,90%\nCy,late,,80%"
+    ada, bob, cy = (one["reason"] for one in invite(api, roster))
+    assert ada == 'They have no extra time: "25% extra time" under "Notes" gives none.'
+    assert ('"ET"' in bob, cy) == (True, None)

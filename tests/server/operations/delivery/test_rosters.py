@@ -98,3 +98,28 @@ def test_a_file_of_links_comes_back_as_a_roster_without_its_tokens():
         [("Jo (9C)", None, {"Class": "9C"})],
     )
     assert token not in repr(read_roster(f"Name,Link\nJo,{sent['url']}".encode(), "links"))
+
+
+@pytest.mark.parametrize("line", ["Pat Poe, 25%", "Pat Moe 25 %", "Al <al@s.org>; Bo <bo@s.org>"])
+def test_a_pasted_line_with_more_than_a_name_is_refused(line):
+    with pytest.raises(InputError, match=r"line 2.*more than a name"):
+        read_pasted(f"Poe, Edgar\n{line}")
+
+
+def test_a_name_beside_a_surname_is_a_first_name():
+    assert people(read_roster(b"Name,Surname\nTess,Ng", ""))[0][0] == "Tess Ng"
+    assert people(read_roster(b"Name,Forename,Surname\nTess Ng,Tess,Ng", ""))[0][0] == "Tess Ng"
+
+
+def test_a_second_sheet_of_people_is_not_passed_over():
+    def two_sheets(header, hidden=False):
+        with Workbook(file := io.BytesIO()) as book:
+            book.add_worksheet("8A").write_column(0, 0, ["Name", "Ada"])
+            (second := book.add_worksheet("8B")).write_column(0, 0, [header, "Bob"])
+            if hidden:
+                second.hide()
+        return people(read_roster(file.getvalue(), ""))
+
+    with pytest.raises(InputError, match='"8A" and "8B" both list people'):
+        two_sheets("Name")
+    assert two_sheets("Name", hidden=True) == two_sheets("Topics") == [("Ada", None, {})]

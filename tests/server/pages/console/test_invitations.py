@@ -239,3 +239,20 @@ def test_rosters_move_with_the_store_and_an_erasure_outlasts_a_restore(
         assert "zoe@" not in "".join(api.stored())
         assert "same person" in open_form(console)("Name,Class\n007,9C").text
         assert "1 new link" in open_form(console)(names="Sam").text
+
+
+def test_a_bare_name_that_a_colleague_invited_is_a_question(api, console):
+    open_form(console)("Name,Class\nAda King,7A\nS1042,7A")
+    assert "Already invited: 1" in words(open_form(console)(names="Ada King"))
+    colleague = Console(api)
+    asked = words(open_form(colleague)(names="Ada King\nS1042", renew="true"))
+    assert "Is this the same person?" in asked
+    assert 'Class "7A"' in asked
+
+
+def test_the_console_tells_who_has_an_id_and_finds_them_by_name(api, console):
+    links = open_form(console)("Student ID,Name,Class\n1042,Mia O'Neil,7A\n1043,Bo Li,9C")
+    found = console.get("tests/quiz/sessions?search=o\N{RIGHT SINGLE QUOTATION MARK}neil")
+    assert "Bo Li" not in words(found)
+    session = console.get(f"sessions/{every(api, 'sessions')[0]['id']}")
+    assert all("Mia O'Neil" in words(page) for page in (links, found, session))
