@@ -1,30 +1,39 @@
-"""What an author should look at before publishing: where a question may not be shown as meant."""
+"""What an author should look at before publishing: where a question may not work as meant."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from itertools import islice, permutations
 from typing import Literal, NamedTuple
 
 from cat.bank import Bank
+from cat.errors import InputError
 from itembank.formats.banks.bank_columns import OPTIONS, QUESTION
 from itembank.formats.tables.cells import quoted
+from itembank.questions.amounts import amount_in
 from itembank.questions.base import Cells
 from itembank.questions.bidi import has_rtl, may_be_rtl
 from itembank.questions.kinds import Lettered
 from itembank.questions.markup import IMAGE_MARK, MAYBE_AMBIGUOUS, ambiguities, shown_text
 from itembank.questions.question import question_from_cells
+from itembank.questions.reading import read_number
 from itembank.questions.shuffling import order_of
+from itembank.questions.typed import Number, Text, accepted_answers
 from itembank.reports.finding import Finding, items, listed
 
 # A finding stops counting here, so that no bank is slow to publish.
 MAX_COUNTED = 1_000
 
 _SHOWN = ("prompt", *OPTIONS, "dont_know")
+_KEY = ("key",)
 _VAGUE_PICTURE = re.compile(
     r"!\[\s*((?:picture|image|img|photo|figure|diagram|graphic|alt(?: text)?)[\s\d_-]*"
     r"|[^\[\]]*\.(?:png|jpe?g|gif|webp|svg))\s*\]",
     re.IGNORECASE,
 )
+# At least four decimals, and at least four significant digits.
+_MANY_DIGITS = re.compile(r"[1-9]\d*[.,]\d{3,}[1-9]|[.,]0*[1-9]\d{2,}[1-9]")
+_NUMERAL = re.compile(r"[\d\u00bc-\u00be\u2150-\u215e]")
 
 
 class Doubt(NamedTuple):
@@ -34,20 +43,21 @@ class Doubt(NamedTuple):
 
 
 class _Check(NamedTuple):
-    """`screen` takes all of an item's text at once, and quickly clears most items."""
+    """`screen` takes the text of the `columns` at once, and quickly clears most items."""
 
     severity: Literal["warning", "note"]
     summary: str  # follows "3 items have"
     screen: Callable[[str], object]
     find: Callable[[Cells], Iterator[Doubt]]
+    columns: tuple[str, ...] = _SHOWN
 
 
 def doubts_of(cells: Cells) -> list[Doubt]:
     """Those of one item, from its filled cells, whether or not a design shuffles."""
     if "prompt" not in cells:
         return []
-    text = "\n".join(cells.values())
-    checks = (check for check in _CHECKS.values() if check.screen(text))
+    texts = {names: "\n".join(filter(None, map(cells.get, names))) for names in (_SHOWN, _KEY)}
+    checks = (check for check in _CHECKS.values() if check.screen(texts[check.columns]))
     return [doubt for check in checks for doubt in check.find(cells)]
 
 
@@ -55,12 +65,13 @@ def question_findings(bank: Bank, rows: Iterable[int], *, shuffled: bool) -> Ite
     """One finding for each kind of doubt that these rows raise, with the first as an example."""
     if "prompt" not in bank.columns:
         return
-    shown = list(zip(*(bank.columns[name] for name in _SHOWN if name in bank.columns), strict=True))
-    texts = {row: "\n".join(shown[row]) for row in rows if shown[row][0]}
+    prompts = bank.columns["prompt"]
+    asked = [row for row in rows if prompts[row]]
+    texts = {names: _joined(bank, names, asked) for names in (_SHOWN, _KEY)}
     for code, check in _CHECKS.items():
         if code == "not_shuffled" and not shuffled:
             continue
-        if found := dict(islice(_first_doubts(check, bank, texts), MAX_COUNTED)):
+        if found := dict(islice(_first_doubts(check, bank, texts[check.columns]), MAX_COUNTED)):
             item, doubt = next(iter(found.items()))
             count = f"{'At least ' * (len(found) == MAX_COUNTED)}{items(len(found))}"
             message = (
@@ -75,6 +86,11 @@ def instruction_findings(instructions: str) -> Iterator[Finding]:
         if doubt := next(check.find({"prompt": instructions}), None):
             message = f"In the instructions: {doubt.message}"
             yield Finding(code, check.severity, message, doubt.remedy)
+
+
+def _joined(bank: Bank, names: Sequence[str], rows: Sequence[int]) -> dict[int, str]:
+    cells = list(zip(*(bank.columns[name] for name in names if name in bank.columns), strict=True))
+    return {row: "\n".join(cells[row]) for row in rows} if cells else {}
 
 
 def _first_doubts(
@@ -129,6 +145,46 @@ def _order(cells: Cells) -> Iterator[Doubt]:
         )
 
 
+def _answers(cells: Cells, kind: str) -> list[str]:
+    return accepted_answers(cells.get("key", "")) if cells.get("kind", "").lower() == kind else []
+
+
+def _number_as_text(cells: Cells) -> Iterator[Doubt]:
+    """An author who lists two spellings of a number has seen to it, unless it is a percentage."""
+    amounts = {text: one for text in _answers(cells, Text.kind) if (one := amount_in(text))}
+    figures = [amount.figure for amount in amounts.values()]
+    for text, (figure, unit) in amounts.items():
+        remedy = 'Set `kind` to "number", give the number alone, and name any unit in the prompt.'
+        if unit != "%":
+            if figures.count(figure) > 1 or (figure.isdigit() and not unit):
+                continue
+            remedy += " Or list each spelling, as in 5 cm|5cm|5."
+        message = f"{quoted(text)} is compared as text, so a spelling that is not listed scores 0."
+        yield Doubt("key", message, remedy)
+        return
+
+
+def _no_tolerance(cells: Cells) -> Iterator[Doubt]:
+    answers = [] if "tolerance" in cells else _answers(cells, Number.kind)
+    remedy = "Give a `tolerance`, such as 0.005, or 0 to confirm that only the key itself is right."
+    if long := next(filter(_MANY_DIGITS.search, answers), None):
+        yield Doubt("key", f"{quoted(long)} is matched only if every digit is typed.", remedy)
+    elif len(answers) == 2 and "credit" not in cells:
+        for rounded, exact in permutations(answers):
+            if _is_rounding(rounded, exact):
+                message = f"Both {quoted(exact)} and its rounding {quoted(rounded)} score."
+                yield Doubt("key", message, f"Keep the one that you mean. {remedy}")
+
+
+def _is_rounding(rounded: str, exact: str) -> bool:
+    try:
+        distance = abs(read_number(rounded) - read_number(exact))
+    except InputError:
+        return False
+    decimals = len(rounded.strip().replace(",", ".").partition(".")[2])
+    return "/" not in rounded + exact and 0 < distance <= Fraction(1, 2 * 10**decimals)
+
+
 _CHECKS = {
     "ambiguous_markup": _Check(
         "warning", "text that may or may not be markup", MAYBE_AMBIGUOUS.search, _markup
@@ -141,6 +197,20 @@ _CHECKS = {
     ),
     "undescribed_picture": _Check(
         "warning", "a picture with no real description", lambda text: IMAGE_MARK in text, _pictures
+    ),
+    "number_as_text": _Check(
+        "warning",
+        "a number for a text key",
+        lambda key: not key.isdigit() and _NUMERAL.search(key),
+        _number_as_text,
+        _KEY,
+    ),
+    "no_tolerance": _Check(
+        "warning",
+        "a key that may need a tolerance",
+        lambda key: _MANY_DIGITS.search(key) or ("|" in key and _NUMERAL.search(key)),
+        _no_tolerance,
+        _KEY,
     ),
     "not_shuffled": _Check("note", "options that will not be shuffled", bool, _order),
 }

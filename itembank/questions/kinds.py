@@ -27,8 +27,8 @@ class Lettered(Question):
         texts = [cells[name] for name in OPTIONS if name in cells]
         if blank := next((n for n in OPTIONS[: max(len(texts), 2)] if n not in cells), None):
             remedy = "Give at least two options, from option_a on, with no gap."
-            typed = "" if texts else ' For a typed answer, set the kind to "number" or "text".'
-            fault(blank, "The option is blank.", remedy + typed)
+            typed = ' For a typed answer, add a "kind" column, or fill it in: "number" or "text".'
+            fault(blank, "The option is blank.", remedy if texts else remedy + typed)
         self.options = tuple(map(Option, ascii_uppercase, texts))
         super().__init__(cells, steps)
 

@@ -28,6 +28,10 @@ _PERCENT = re.compile(r"(%|per ?cent)$", re.IGNORECASE)
 _TOO_LARGE = 10**LONGEST_ANSWER
 
 
+def accepted_answers(key: str) -> list[str]:
+    return [text.replace("\\|", "|") for text in _UNESCAPED_BAR.split(key)]
+
+
 class Typed(Question):
     """The key lists the accepted answers. A response earns the best of those that it matches."""
 
@@ -53,7 +57,7 @@ class Typed(Question):
     def _build(self, cells: Cells, steps: int) -> int:
         if "key" not in cells:
             fault("key", "It is blank.", "Give the accepted answers, with | between them.")
-        variants = [text.replace("\\|", "|") for text in _UNESCAPED_BAR.split(cells["key"])]
+        variants = accepted_answers(cells["key"])
         meanings = self._accept(variants, cells)
         points = [Fraction(1)] * len(variants)
         if "credit" in cells:

@@ -20,18 +20,17 @@ from itembank.formats.banks.archive import TABLES, Archive, Folder, is_archive, 
 from itembank.formats.banks.bank_columns import KNOWN, MEASURES, STEP_ERRORS, STEPS, TELLING, TEXTS
 from itembank.formats.banks.bank_row import BankRow, model_of
 from itembank.formats.banks.source import BANK_LIMITS, Answers, Items, Source
+from itembank.formats.banks.typed_answers import infer_kinds
 from itembank.formats.banks.workbook_questions import read_as_displayed
 from itembank.formats.foreign.layout import HEADINGS, has_our_header
 from itembank.formats.foreign.reading import read_item_table
-from itembank.formats.notes import note
 from itembank.formats.qti.reading import read_qti
-from itembank.formats.tables.cells import cell_text, parse_number, quoted
+from itembank.formats.tables.cells import cell_text, quoted
 from itembank.formats.tables.grid import check_limit, read_file
 from itembank.formats.tables.table import Table, TableFile, csv_lines, naming, table_in, write_table
 from itembank.formats.tables.writing import replacing
 from itembank.formats.winsteps.item_file import read_winsteps
 from itembank.questions.content import FindImage, find_content, with_images
-from itembank.questions.reading import read_number
 
 # Tried in order. Each gives None, at a glance, for a file that is not of its format.
 _FOREIGN: list[Callable[[Source], Bank | Items | None]] = [read_qti, read_winsteps]
@@ -256,8 +255,8 @@ def _from_table(table: Table, find: FindImage) -> Bank:
             refuse(problems)
         columns = {name: table.column(column) for column, name in enumerate(names) if name}
         problems += read_as_displayed(table, names, columns)
-        if "question" in table.names and "prompt" not in table.names and _lacks_kinds(columns):
-            columns["kind"] = _typed_kinds(columns["key"])
+        if "question" in table.names and "prompt" not in table.names and "key" in columns:
+            infer_kinds(columns)
         rows = [
             BankRow(dict(zip(columns, cells, strict=True)), table.dates)
             for cells in zip(*columns.values(), strict=True)
@@ -265,28 +264,6 @@ def _from_table(table: Table, find: FindImage) -> Bank:
         places = [table.place(row) for row in range(len(table))]
         images, unfit = find_content(columns["id"], columns, find, places)
         return _bank(rows, columns, places, [*problems, *unfit], images)
-
-
-def _lacks_kinds(names: Collection[str]) -> bool:
-    """Whether a sheet has answers, but neither options nor a word on how they are given."""
-    return "key" in names and "kind" not in names and "option_a" not in names
-
-
-def _typed_kinds(keys: Sequence[str]) -> list[str]:
-    note(
-        "The sheet has no options, so answers are typed: as a number where the answer is one, and "
-        'otherwise as text. To choose for yourself, add a "kind" column.'
-    )
-    return ["number" if all(map(_is_number, key.split("|"))) else "text" for key in keys]
-
-
-def _is_number(text: str) -> bool:
-    """1,000 is one too, so that its author is asked which number it is."""
-    try:
-        read_number(text)
-    except InputError:
-        return parse_number(text.strip()) is not None
-    return True
 
 
 def _bank(

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 
 from cat.errors import Problem
 from itembank.formats.banks.bank_columns import OPTIONS
 from itembank.formats.notes import note
-from itembank.formats.tables.cells import parse_number
+from itembank.formats.tables.cells import is_missing, parse_number
 from itembank.formats.tables.number_formats import format_general
 from itembank.formats.tables.table import Table
 from itembank.formats.tables.workbook_scan import PICTURE
@@ -16,6 +17,8 @@ from itembank.responses import name_some
 _DISPLAYED = frozenset({"prompt", *OPTIONS, "dont_know", "key", "tolerance"})
 # A display with any of these means something other than its digits do.
 _CHANGES_MEANING = re.compile("[%/\u00b2\u00b3\u00b9\u2070-\u209c]")
+_FIGURE = re.compile(r"(?:\d[\d,]*(?:\.\d+)?|\.\d+)(?:E[+-]?\d{1,3})?", re.IGNORECASE)
+_WIDE = Context(prec=MAX_PREC)
 _DRAWING = replace(PICTURE, message="A picture, shape, equation or chart lies over the questions.")
 
 
@@ -34,10 +37,8 @@ def read_as_displayed(
         if display.problem:
             yield display.problem
         elif name in ("key", "tolerance"):
-            is_text = "kind" in columns and columns["kind"][row].lower() == "text"
-            columns[name][row] = (
-                display.text if is_text else _exact(columns[name][row], display.text)
-            )
+            cells = {name: texts[row] for name, texts in columns.items()}
+            columns[name][row] = _scored_against(cells, name, display.text)
         else:
             columns[name][row] = display.text
             emphasised += [table.address(row, column)] * display.has_emphasis
@@ -48,9 +49,19 @@ def read_as_displayed(
         )
 
 
-def _exact(value: str, displayed: str) -> str:
-    """A number that answers are scored against is not rounded to the digits on display."""
-    number = parse_number(value)
-    if number is None or displayed == value or _CHANGES_MEANING.search(displayed):
+def _scored_against(cells: Mapping[str, str], name: str, displayed: str) -> str:
+    """A number keeps every digit. A key that must be met exactly also accepts those on display."""
+    number = parse_number(cells[name])
+    is_text = cells.get("kind", "").lower() == "text"
+    if is_text or number is None or displayed == cells[name] or _CHANGES_MEANING.search(displayed):
         return displayed
-    return format_general(number)
+    exact = format_general(number)
+    has_rule = not all(is_missing(cells.get(rule, "")) for rule in ("tolerance", "credit"))
+    if has_rule or not (figure := _FIGURE.search(displayed)):
+        return exact
+    seen = Decimal(figure[0].replace(",", "")).copy_sign(Decimal(exact))
+    # A format may also scale a number, as to thousands.
+    is_rounded = (
+        seen != Decimal(exact) and Decimal(exact).quantize(seen, ROUND_HALF_UP, _WIDE) == seen
+    )
+    return f"{format_general(float(seen))}|{exact}" if is_rounded else exact
