@@ -66,7 +66,8 @@ def decisions(trial: Trial) -> Iterator[Finding]:
     yield Finding(
         "classification",
         "warning" if poor else "note",
-        f"Of all examinees, {percent(high)} {verb}{too[0]} and {percent(low)} {verb}{too[1]}. "
+        f"In a trial on {trial.examinees:,} people, "
+        f"{percent(high)} {verb}{too[0]} and {percent(low)} {verb}{too[1]}. "
         f"{percent(undecided)} end their test undecided, and are graded by their estimate.",
         "For fewer of either, allow longer tests or write items near each cut.",
     )

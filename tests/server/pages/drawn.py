@@ -64,7 +64,7 @@ WITHIN_REACH = """(math) => {
 }"""
 
 
-def zipped(questions):
+def zipped(questions, pictures=PICTURES):
     """A bank of these questions, by their ids. With the `fixed` selector they come in order."""
     rows = [{"id": name, "difficulty": 0} | cells for name, cells in questions.items()]
     table = io.StringIO()
@@ -73,7 +73,7 @@ def zipped(questions):
     writer.writerows(rows)
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as folder:
         folder.writestr("bank.csv", table.getvalue())
-        for name, drawing in PICTURES.items():
+        for name, drawing in pictures.items():
             if name in table.getvalue():
                 folder.writestr(name, drawing)
     return archive.getvalue()

@@ -1,11 +1,11 @@
 """A bank with every kind of question, and the moves of someone who takes a test."""
 
-import csv
 import io
-import zipfile
 
 from matplotlib.figure import Figure
 from playwright.sync_api import expect
+
+from tests.server.pages.drawn import zipped
 
 expect.set_options(timeout=20_000)
 
@@ -31,15 +31,8 @@ QUESTIONS = [
 
 def every_kind():
     """The bank as a zip. With the `fixed` selector its questions come in order."""
-    rows = [{"id": f"{k}{SCRIPT}", "difficulty": k / 2 - 1} | q for k, q in enumerate(QUESTIONS)]
-    table = io.StringIO()
-    writer = csv.DictWriter(table, list({name: None for row in rows for name in row}))
-    writer.writeheader()
-    writer.writerows(rows)
-    with zipfile.ZipFile(archive := io.BytesIO(), "w") as folder:
-        folder.writestr("bank.csv", table.getvalue())
-        folder.writestr("triangle.png", _triangle())
-    return archive.getvalue()
+    questions = {f"{k}{SCRIPT}": {"difficulty": k / 2 - 1} | q for k, q in enumerate(QUESTIONS)}
+    return zipped(questions, {"triangle.png": _triangle()})
 
 
 def _triangle():

@@ -9,6 +9,7 @@ from werkzeug.wrappers import Request, Response
 
 from server.client.local import running_server
 from server.store.tables import api_keys, heartbeat, metadata
+from tests.server.pages.console.support import Console
 from tests.server.support import DESIGN, QUIZ, serving_in_process
 
 
@@ -57,3 +58,8 @@ def _forwarding_to(address):
             return Response(reply.read(), reply.status, reply.getheaders())
 
     return application
+
+
+@pytest.fixture
+def console(api):
+    return Console(api)

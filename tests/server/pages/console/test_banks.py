@@ -9,7 +9,7 @@ import raschcat as rc
 from itembank.formats.banks.bank_file import parse_bank
 from server.pages.console import banks
 from tests.pictures import unzipped, zipped
-from tests.server.pages.console.support import Console, form_in, upload, words
+from tests.server.pages.console.support import form_in, upload, words
 from tests.server.pages.taking import every_kind
 from tests.server.support import QUIZ, every, serving_in_process
 
@@ -20,11 +20,6 @@ EDIT = "banks/quiz/edit?id=secret-3"
 def api(tmp_path):
     with serving_in_process(tmp_path) as api:
         yield api
-
-
-@pytest.fixture
-def console(api):
-    return Console(api)
 
 
 def item(api, name="secret-3"):

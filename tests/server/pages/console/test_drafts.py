@@ -21,11 +21,6 @@ def api(tmp_path):
         yield api
 
 
-@pytest.fixture
-def console(api):
-    return Console(api)
-
-
 def published(api, name="quiz", key="length"):
     test = api("GET", f"tests/{name}").json
     return test["version"], test["design"].get(key)

@@ -23,11 +23,6 @@ ON_SQLITE = pytest.mark.parametrize("storage", ["sqlite"], indirect=True)
 CLASS = "Name,Class,Email\nZoë,7A,zoe@example.org\n007,7A,=1+1\n"
 
 
-@pytest.fixture
-def console(api):
-    return Console(api)
-
-
 def open_form(console):
     """What sends one and the same form, however often."""
     address = console.get("tests/quiz/invite").request

@@ -25,11 +25,6 @@ def api(request, tmp_path):
             yield api
 
 
-@pytest.fixture
-def console(api):
-    return Console(api)
-
-
 def links(page):
     text = re.search(r'<textarea id="all".*?>(.*?)</textarea>', page.text, re.DOTALL)[1]
     return {row["examinee"]: row["url"] for row in rows(html.unescape(text).encode())}

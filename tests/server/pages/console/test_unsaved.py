@@ -26,11 +26,6 @@ def api(tmp_path):
         yield api
 
 
-@pytest.fixture
-def console(api):
-    return Console(api)
-
-
 def expire(console):
     console.client.delete_cookie(LOGIN, path="/console")
 
