@@ -177,12 +177,14 @@ def _no_tolerance(cells: Cells) -> Iterator[Doubt]:
 
 
 def _is_rounding(rounded: str, exact: str) -> bool:
+    if "/" in rounded + exact or len(rounded) >= len(exact):
+        return False
     try:
         distance = abs(read_number(rounded) - read_number(exact))
     except InputError:
         return False
     decimals = len(rounded.strip().replace(",", ".").partition(".")[2])
-    return "/" not in rounded + exact and 0 < distance <= Fraction(1, 2 * 10**decimals)
+    return 0 < distance <= Fraction(1, 2 * 10**decimals)
 
 
 _CHECKS = {

@@ -23,6 +23,9 @@ _STRAY_ASTERISKS = re.compile(r"\w?\*\*[^*]+\*\*\w?|[A-Za-z]\*[A-Za-z]{2,}\*[A-Z
 _SIGNED = re.compile(r"[-+>]\s*(?:[\d.(]|[A-Za-z]\s*(?:[-+*/=^<>]|$))|[-+]\s*(?:\$|$)")
 _ALL_SIGNS = re.compile(r">[>=]|[-+*](?:\s+[-+*])+$")
 _COUNT = re.compile(r"[:=]\s*[\d?]")
+_STATEMENT = re.compile(
+    r"\n[ \t]*(?:[a-z_$][\w.\[\]]*(?:\(| *[-+*]?=)|(?:import|from|def|class|for|if|while) )"
+)
 _ADDRESS = r"<?(?:https?://|mailto:)"
 _LINK = re.compile(rf"\]\(\s*(?:{_ADDRESS}|/)|\]$", re.IGNORECASE)
 _AUTOLINK = re.compile(rf"{_ADDRESS}|<[^<>:]*@", re.IGNORECASE)
@@ -63,7 +66,9 @@ def keep_literal(parser: MarkdownIt) -> None:
     core.after("inline", "marks", _marks)
 
 
-def _note(state: StateBlock | StateCore, text: str, shown: str, remedy: str) -> None:
+def note_ambiguity(
+    state: StateBlock | StateCore | StateInline, text: str, shown: str, remedy: str
+) -> None:
     state.env.setdefault(AMBIGUITIES, []).append(Ambiguity(text, shown, remedy))
 
 
@@ -77,8 +82,12 @@ def _heading(state: StateBlock, first: int, end: int, silent: bool) -> bool:
     title = line.lstrip("#").strip()
     if re.match(r"#\s", line):
         is_title = not (title[0].islower() or title[0].isdigit() or _COUNT.search(title))
+        if is_title and _STATEMENT.match(state.src, state.eMarks[first]):
+            remedy = "Put code between lines of three backticks, or write ## for a heading."
+            note_ambiguity(state, line, _AS_TYPED, remedy)
+            return False
         if not (is_title and state.src[state.eMarks[first] :].strip()):
-            _note(state, line, _AS_TYPED, r"Write ## for a heading, or \# for the sign.")
+            note_ambiguity(state, line, _AS_TYPED, r"Write ## for a heading, or \# for the sign.")
             return False
     return bool(title) and rules_block.heading(state, first, end, silent)
 
@@ -137,7 +146,7 @@ def _signs(state: StateCore) -> None:
         if is_signed and token.markup == "-" and len(marked) > 1:
             if not re.search(r"[^\W\d]{2}", text):
                 remedy = r"Write \- for a minus sign, or * for a list's entry."
-                _note(state, marked[0], "is shown in a list, with no minus sign", remedy)
+                note_ambiguity(state, marked[0], "is shown in a list, with no minus sign", remedy)
         elif is_signed or _ALL_SIGNS.match(text):
             end = next(n for n in range(place + 1, len(tokens)) if not tokens[n].level)
             tokens[place : end + 1] = [
@@ -176,9 +185,11 @@ def _marks(state: StateCore) -> None:
                 _settle_special(state, token, _plain(tokens[place - 1 : place]))
             elif token.type == "text":
                 for found in _STRAY_ASTERISKS.findall(token.content):
-                    _note(state, found, _AS_TYPED, _EMPHASIS_REMEDY)
+                    note_ambiguity(state, found, _AS_TYPED, _EMPHASIS_REMEDY)
                 for found in _FAILED_LINK.findall(token.content):
-                    _note(state, found, _AS_TYPED, "For a link, begin its address with https://.")
+                    note_ambiguity(
+                        state, found, _AS_TYPED, "For a link, begin its address with https://."
+                    )
         inline.children = tokens
 
 
@@ -187,7 +198,7 @@ def _settle_special(state: StateCore, token: Token, before: str) -> None:
     typed, sign = token.markup, token.content
     if token.info == "entity":
         if "#" not in typed and sign in punctuation:
-            _note(
+            note_ambiguity(
                 state,
                 typed,
                 f"is shown as {sign}",
@@ -195,14 +206,14 @@ def _settle_special(state: StateCore, token: Token, before: str) -> None:
             )
     elif sign in _NEVER_MARKUP or (sign == "." and not before[-1:].isdigit()):
         token.content = typed
-        _note(
+        note_ambiguity(
             state,
             typed,
             "is shown with its backslash",
             "Remove it, or put the text between backticks.",
         )
     elif sign == typed[1:] == "\\":
-        _note(
+        note_ambiguity(
             state, typed, "is shown as one backslash", "To show both, put them between backticks."
         )
 
@@ -220,7 +231,7 @@ def _settle_emphasis(state: StateCore, tokens: Sequence[Token], start: int, end:
     if "*" in mark:
         is_within_word = all(map(_is_operand, (left, right[:1], *inside))) and len(inside) > 1
         if is_within_word and f"{left}{inside}{right[0]}".isalpha():  # un**believ**able, x**ab**y
-            _note(state, typed, "is shown as emphasis", r"Write \* for each asterisk.")
+            note_ambiguity(state, typed, "is shown as emphasis", r"Write \* for each asterisk.")
             return
         if _is_starred(mark, left, inside, right):
             return
@@ -230,9 +241,9 @@ def _settle_emphasis(state: StateCore, tokens: Sequence[Token], start: int, end:
             return
         if len(inside) > 2 and inside.isalpha():
             remedy = r"Write *this* for italics, or \_ for each underscore."
-            _note(state, typed, "is shown in italics, with no underscores", remedy)
+            note_ambiguity(state, typed, "is shown in italics, with no underscores", remedy)
             return
-    _note(state, typed, _AS_TYPED, _EMPHASIS_REMEDY)
+    note_ambiguity(state, typed, _AS_TYPED, _EMPHASIS_REMEDY)
     for token in tokens[start], tokens[end]:
         token.type, token.tag, token.nesting, token.content = "text", "", 0, mark
 

@@ -32,7 +32,13 @@ OUTSIDE = re.compile(r"[a-zA-Z][\w+.-]*:|/|\.\.(/|$)")
 # Every text that has `ambiguities` matches this.
 MAYBE_AMBIGUOUS = re.compile(
     r"\*[^*]*\*|_[^_]*_|#(?<!##)\s|\]\((?!https?:)|&[A-Za-z]+;|\\[\\.\"'{}?/,;^@]"
-    r"|\n\s*-(?!\s*[^\W\d]{2})"
+    r"|\n\s*-(?!\s*[^\W\d]{2})|\n(?:\t| [ \t])|\$(?<=\S\$)[A-Za-z_({]"
+)
+# A block of code that is fenced, or is indented below an opening sentence.
+_CODE_BLOCK = re.compile(
+    r"^```\w*\n(?:(?!.*```).*\n)*+```$"
+    r"|\A([A-Z].*+)(?<![)\]]:)(?<![{\s])\n\n(?:(?: {4}|\t).*+\n*+)++",
+    re.MULTILINE,
 )
 # Emphasis on whole words, a product of numbers, a blank that stands alone, and a picture.
 _UNAMBIGUOUS = re.compile(
@@ -126,7 +132,8 @@ def ambiguities(markdown: str, *, inline: bool) -> list["Ambiguity"]:
     from itembank.questions.syntax import without_formulas
 
     # Parsing is slow, and most texts with such signs have only the plainest uses of them.
-    if not MAYBE_AMBIGUOUS.search(_UNAMBIGUOUS.sub("~", without_formulas(markdown))):
+    prose = markdown if inline else _CODE_BLOCK.sub(r"\1\n~\n", markdown)
+    if not MAYBE_AMBIGUOUS.search(_UNAMBIGUOUS.sub("~", without_formulas(prose))):
         return []
     env: dict[str, list[Ambiguity]] = {}
     (_parser().parseInline if inline else _parser().parse)(markdown, env)

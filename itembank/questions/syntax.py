@@ -7,7 +7,8 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
-from itembank.questions.literal import keep_literal
+from itembank.questions.literal import keep_literal, note_ambiguity
+from itembank.questions.spacing import keep_spacing
 
 _BODY = r"(?:\\.|[^\\$])++"
 # Prices are no formulas: the dollars must hug their text, and stand clear of digits outside it.
@@ -19,6 +20,13 @@ _FORMULA = re.compile(
 )
 # As in "$5 ($x$ each)", where the second dollar opens a formula.
 _PRICE = re.compile(r"\$\d[^$]*[(\[=/*\-–]\$[a-zA-Z\\]")
+# Each dollar may start a variable, as in "$a$b". In "$a.$b" the formula would end in an operator.
+_VARIABLES = re.compile(
+    r"\$+(?:[A-Za-z({]|_[A-Z]{2})(?:\\.|[^\\$])*+\$+(?!(?:th|st|nd|rd|s)\b)[A-Za-z_({]\w*",
+    re.DOTALL,
+)
+_UNFINISHED = re.compile(r"(?<![\\^_])[-+*/%=<>.,;:&?\"(\[{]\Z")
+_VARIABLES_REMEDY = r"Put code between backticks, or write a formula as \(x\)."
 _PICTURE = re.compile(r'!\[([^\[\]]*+)\]\(((?:[^\n<>"()]|\([^()\n]*+\))++)\)')
 _OPENING = re.compile(r"\$|\\\(")
 _FENCE = "$$"
@@ -31,6 +39,7 @@ def new_parser() -> MarkdownIt:
     parser.inline.ruler.before("image", "picture", _picture)
     parser.block.ruler.before("table", "formula", _fenced_formula, {"alt": ["paragraph"]})
     keep_literal(parser)
+    keep_spacing(parser)
     return parser
 
 
@@ -42,8 +51,15 @@ def possible_formulas(line: str) -> Iterator[tuple[str, bool]]:
 
 
 def without_formulas(text: str) -> str:
-    """Roughly, with no parsing: a dollar sign within code is taken for a formula's too."""
-    return _FORMULA.sub("$", text)
+    """Roughly, with no parsing: a dollar sign within code is taken for a formula's too.
+
+    Those that may be variables stay, as do those that a break between blocks may cut in two.
+    """
+
+    def left(found: re.Match[str]) -> str:
+        return found[0] if "\n" in found[0] or _VARIABLES.match(text, found.start()) else "~"
+
+    return _FORMULA.sub(left, text)
 
 
 def _formula_at(text: str, start: int, stop: int) -> tuple[str, bool, int] | None:
@@ -52,11 +68,18 @@ def _formula_at(text: str, start: int, stop: int) -> tuple[str, bool, int] | Non
     if not found or _PRICE.match(text, start):
         return None
     source = found[str(found.lastgroup)].strip()
+    if _UNFINISHED.search(source) and _VARIABLES.match(text, start):
+        return None
     return (source, bool(found["display"]), found.end()) if source else None
 
 
 def _formula(state: StateInline, silent: bool) -> bool:
-    if not (found := _formula_at(state.src, state.pos, state.posMax)):
+    found = _formula_at(state.src, state.pos, state.posMax)
+    variables = None if silent else _VARIABLES.match(state.src, state.pos)
+    if variables and _FORMULA.match(state.src, state.pos):
+        shown = "is shown as a formula, with no dollar signs" if found else "is shown as typed"
+        note_ambiguity(state, variables[0], shown, _VARIABLES_REMEDY)
+    if not found:
         return False
     source, apart, state.pos = found
     if not silent:

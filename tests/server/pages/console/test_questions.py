@@ -115,3 +115,10 @@ def test_the_console_draws_what_an_examinee_is_shown(site, page, axe_violations)
     assert page.locator(".prompt").count() == len(questions)
     assert page.get_by_label("Type a number").count() == 2
     assert axe_violations(page) == []
+
+
+def test_unfenced_code_is_drawn_with_its_indentation(site, page):
+    code = "for i in range(3):\n    if i > 1:\n        print(i*2)"
+    site.api("PUT", "banks/code", data=zipped({"loop": choice(code, "4", "2")}))
+    site.begin(page, bank="code", length=1, selector="fixed")
+    assert page.locator(".prompt").inner_text().replace("\xa0", " ").strip() == code
