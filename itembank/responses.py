@@ -49,6 +49,23 @@ class Answers(NamedTuple):
         return Answers(np.searchsorted(places, self.starts), self.items[places], self.codes[places])
 
 
+class Submitted(NamedTuple):
+    """What was chosen or typed, on each row of a long file that has it beside a score.
+
+    `responses` and `wordings` index `texts`, where 0 is blank. `headers` names the columns of the
+    responses and the scores. They are `trusted` if the user has set the scores aside.
+    """
+
+    persons: Rows
+    items: Rows
+    item_ids: Sequence[str]
+    responses: Rows
+    wordings: Rows
+    texts: Sequence[str]
+    headers: tuple[str, str]
+    trusted: bool
+
+
 @dataclass(frozen=True)
 class Recoding:
     """What the user asked for, by item id. It is carried out when the codes are read as scores."""
@@ -101,6 +118,7 @@ class Responses:
     scored: bool = False
     raw: "Responses | None" = None
     plan: Plan | None = None
+    submitted: Submitted | None = None
 
     @classmethod
     def from_codes(

@@ -14,7 +14,9 @@ from cat.errors import InputError, Problem, refuse
 from cat.scoring import measure
 from itembank.codes import coding
 from itembank.codes.choices import choice_keys, refuse_unkeyed
+from itembank.codes.marking import mark_by_bank
 from itembank.codes.recoding import adjusted
+from itembank.formats.notes import note
 from itembank.formats.responses.inputs import as_responses
 from itembank.responses import Answers, Responses
 
@@ -114,6 +116,9 @@ def counted_answers(bank: Bank, given: Responses) -> tuple[Indices, Answers, tup
         remedy = "Calibrate the bank first."
         raise InputError(Problem(message, remedy, code="no_measure"), given.source)
 
+    given, notes = mark_by_bank(given, bank)
+    for text in notes:
+        note(text)
     counts = coding.count_codes(given.cells, len(rows))
     stated = choice_keys(given, counts, bank) | coding.own_keys(given)
     refuse_unkeyed(given, {*stated, *np.flatnonzero(~counted).tolist()})

@@ -137,6 +137,7 @@ def apply_keys(responses: Responses, keys: Mapping[int, Key], counts: Ints) -> R
         recoding=Recoding(),
         scored=True,
         raw=responses,
+        submitted=None,
     )
     return scored if responses.zeros is None else _with_zeros(scored, responses.zeros)
 

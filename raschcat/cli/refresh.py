@@ -106,6 +106,8 @@ def _print_proposal(proposal: dict[str, Any]) -> None:
         click.echo(f"Seen too rarely to judge ({len(rare):,}): {name_some(rare)}.")
     if left_out := [f"{n:,} {why}" for why, n in proposal["left_out"].items() if n]:
         click.echo(f"Answers left out: {', '.join(left_out).replace('_', ' ')}.")
+    for note in proposal["notes"]:
+        click.echo(note)
     if any(item["diff"] for item in items):
         say(f"Nothing has changed yet. Run: raschcat refresh {test} --accept {proposal['job']}")
     else:

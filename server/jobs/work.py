@@ -25,7 +25,7 @@ from server.jobs.records import BANK, EXPOSURE, REPORT, RESPONSES, RESULT, read_
 from server.jobs.resources import memory_advice
 from server.operations.administration.exports import responses_csv
 from server.operations.calibrating import proposals
-from server.operations.calibrating.evidence import gather_evidence
+from server.operations.calibrating.evidence import explained, gather_evidence
 from server.operations.publishing.banks import find_bank
 from server.operations.store import Store
 from server.store.database import Database
@@ -113,16 +113,16 @@ def _calibration_files(fit: Calibration, progress: Progress) -> dict[str, bytes]
 
 def _proposal(store: Store, request: dict[str, Any], progress: Progress) -> dict[str, Any]:
     version = find_bank(store.database, request["bank"], request["bank_version"])
-    responses, seconds, left_out = gather_evidence(store, request["test"], version)
+    evidence = gather_evidence(store, request["test"], version)
     proposal = refresh(
         store.bank(version.id),
-        responses,
-        seconds=seconds,
+        evidence.responses,
+        seconds=evidence.seconds,
         min_answers=request["min_answers"],
-        collected="adaptive" if responses.adaptive else "fixed",
+        collected="adaptive" if evidence.responses.adaptive else "fixed",
         progress=progress,
     )
-    return request | {"left_out": left_out} | proposal.summary()
+    return request | {"left_out": evidence.left_out} | explained(proposal, evidence).summary()
 
 
 def _exposure_curve(run: Run) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from itembank.calibration.screening.direction import Directions, directions, unp
 from itembank.calibration.screening.suspects import AGREEING, highest, suspects
 from itembank.codes import coding
 from itembank.codes.choices import choice_keys, give_key, refuse_unkeyed, undecided_numbers
+from itembank.codes.marking import mark_by_bank
 from itembank.codes.recoding import adjusted
 from itembank.interfaces import option
 from itembank.questions.question import question_of
@@ -40,6 +41,7 @@ class Scores:
 
 def read_scores(responses: Responses, bank: Bank | None) -> Scores:
     """Decide whether the file counts from 0 or 1, recode it, and refuse what is not a score."""
+    responses, marking_notes = mark_by_bank(responses, bank)
     ids, recoding = responses.item_ids, responses.recoding
     counts = coding.count_codes(responses.cells, len(ids))
     banked: dict[int, Key] = {}
@@ -91,7 +93,7 @@ def read_scores(responses: Responses, bank: Bank | None) -> Scores:
     if not responses.scored:
         unproven = unproven_ratings(scored, tops, origin) & ~known
         refuse(_unproven(responses, unproven, origin, tops), responses.source)
-    return replace(scores, notes=tuple(_notes(responses, choices, found)))
+    return replace(scores, notes=(*marking_notes, *_notes(responses, choices, found)))
 
 
 def _question_top(bank: Bank, row: int) -> int:

@@ -17,6 +17,9 @@ PERSON = (
 )
 ITEM = ("item", "item_id", "itemid", "question", "question_id")
 SCORE = ("score", "resp", "response", "answer", "correct", "value")
+# What was chosen or typed, in a file that has the score too.
+RESPONSE = ("response", "answer", "resp")
+WORDING = "wording"
 RATER = tuple(
     f"{word}{ending}"
     for word in ("rater", "judge", "marker", "examiner", "grader", "scorer", "assessor")
@@ -69,7 +72,7 @@ def needed_columns(
     parts = {names[column] for column in roles if column is not None}
     if len(parts) < len(roles) or not parts.isdisjoint(map(column_name, doubtful)):
         return [True] * len(names)
-    wanted = {*parts, ADAPTIVE, START, POSITION, *map(column_name, also)}
+    wanted = {*parts, *RESPONSE, WORDING, ADAPTIVE, START, POSITION, *map(column_name, also)}
     return [name in wanted for name in names]
 
 

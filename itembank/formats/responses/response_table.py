@@ -25,7 +25,7 @@ from itembank.formats.tables.cells import column_name, quoted
 from itembank.formats.tables.grid import BLANK, Cells
 from itembank.formats.tables.table import Table
 from itembank.interfaces import worded
-from itembank.responses import MISSING, Responses, ignore_it
+from itembank.responses import MISSING, Responses, Submitted, ignore_it
 
 # A first column of numbers that all differ is an id, once there are more than an item has codes.
 _MOST_CODES_OF_AN_ITEM = 10
@@ -83,7 +83,7 @@ def table_responses(table: Table, reading: Reading) -> tuple[Responses, KeyRow]:
                 code="missing_column",
             )
         )
-    table, keys = _without_key(_with_scores_for_typed(table, score), person)
+    table, keys = _without_key(table, person)
     key = keys and dict(zip(keys.column(item), keys.column(score), strict=True))
     return _long(table, columns, (person, item, score), facts, reading), key or None
 
@@ -171,6 +171,7 @@ def _long(
     persons, person_ids = numbered(table, person)
     items, item_ids = numbered(table, item)
     item_ids = spelt_as(item_ids, reading.items)
+    as_read, table = table, _with_scores_for_typed(table, score)
     marks = reading.marker.marks(table, [score])
     lettered = read_letters(marks[:, 0], items, len(item_ids))
     blanks = [*blank_ids(table, person), *blank_ids(table, item)]
@@ -190,6 +191,20 @@ def _long(
         )
     except InputError as error:
         raise InputError([*_occasions(table), *error.problems], error.source) from None
+    submitted = None
+    if (response := _response_column(as_read, columns, score, table is not as_read)) is not None:
+        rows, wording = marks[:, 0] != MISSING, find([named.WORDING], table.names, columns)
+        given = as_read.cells[rows, response]
+        submitted = Submitted(
+            persons[rows],
+            items[rows],
+            item_ids,
+            given,
+            np.zeros_like(given) if wording is None else table.cells[rows, wording],
+            table.texts,
+            (table.headers[response], table.headers[score]),
+            trusted=response == score,
+        )
     return replace(
         responses,
         adaptive=flag is not None and bool((Marker().marks(table, [flag]) > 0).any()),
@@ -197,7 +212,20 @@ def _long(
         lettered=frozenset(compress(item_ids, lettered)),
         scored=named.EXPORTED.issubset(table.names) and table.names[score] == "score",
         zeros=zeros,
+        submitted=submitted,
     )
+
+
+def _response_column(table: Table, columns: Sequence[int], score: int, mixed: bool) -> int | None:
+    """The column of what was chosen or typed, if scores are read in its place on any row."""
+    if mixed:
+        return score
+    if table.names[score] in named.RESPONSE:
+        return None
+    response = find(named.RESPONSE, table.names, columns)
+    if response is None or np.array_equal(table.cells[:, response], table.cells[:, score]):
+        return None
+    return response
 
 
 def _occasions(table: Table) -> Iterator[Problem]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Row, Select, Text, bindparam, func, select
 
+from itembank.codes.marking import wording_of
 from itembank.formats.tables.workbook_scan import MAX_SHEET_ROWS
 from itembank.formats.tables.writing import csv_cell, csv_lines, spreadsheet_bytes
 from itembank.questions.base import response_text
@@ -25,7 +26,7 @@ SESSIONS_PER_PAGE = 200
 KEPT_CELLS = 10_000
 RESPONSE_COLUMNS = (
     *("person", "item", "score", "response", "position", "seconds"),
-    *("examinee", "start", "bank_version", "adaptive", "kind"),
+    *("examinee", "start", "bank_version", "adaptive", "kind", "wording"),
 )
 
 _RESPONSE_LINE = ",".join(["{}"] * len(RESPONSE_COLUMNS)) + "\n"
@@ -99,8 +100,11 @@ def _responses(store: Store, test: str, cell: Callable[[Any], Any]) -> Iterator[
         return cell(item), cell(question and question.kind)
 
     @lru_cache(KEPT_CELLS)
-    def of_response(stored: str | None) -> Any:
-        return cell(response_text(stored and json.loads(stored)))
+    def of_response(test_version_id: int, item: str, stored: str | None) -> tuple[Any, Any]:
+        response = stored and json.loads(stored)
+        question = None if response is None else store.edition(test_version_id).question(item)
+        text = response_text(response)
+        return cell(text), cell(question and wording_of(question, text))
 
     for page in session_pages(store, test, _PEOPLE):
         by_number: dict[int, Any] = {person.number: person for person in page}
@@ -117,8 +121,9 @@ def _responses(store: Store, test: str, cell: Callable[[Any], Any]) -> Iterator[
                     score = ""
                 elif rescorings:
                     score = rescorings[-1]["scores"][position - 1]
+                text, wording = of_response(edition, item, response)
                 item, kind = of_item(edition, item)
-                yield id_, item, score, of_response(response), position, cell(seconds), *about, kind
+                yield id_, item, score, text, position, cell(seconds), *about, kind, wording
 
 
 def session_pages(store: Store, test: str, query: Select[Any]) -> Iterator[Sequence[Row[Any]]]:

@@ -74,7 +74,8 @@ def test_exports_hold_every_session_across_pages_and_no_formula(api, monkeypatch
     assert [float(row["ability"]) for row in results] == [one["ability"] for one in sessions]
     responses = rows(api("GET", "tests/quiz/responses.csv").data)
     assert ",".join(responses[0]) == (
-        "person,item,score,response,position,seconds,examinee,start,bank_version,adaptive,kind"
+        "person,item,score,response,position,seconds,examinee,start,bank_version,adaptive,kind,"
+        "wording"
     )
     assert [tuple(row.values())[:5] for row in responses] == [
         (session["id"], "secret-10", "0", "A", "1") for session in sessions

@@ -120,9 +120,9 @@ def test_answers_that_should_not_count_stay_out(sitting):
     edit(api, "q1", content="sums")
     proposal, _ = propose(api)
     counts = {why: count for why, count in proposal["left_out"].items() if count}
-    assert counts == {"void": 3, "timed_out": 1, "changed": 2 * PERSONS}
+    assert counts == {"void": 3, "timed_out": 1, "changed": PERSONS}
     answers = {item["id"]: item["answers"] for item in proposal["items"]}
-    assert answers == dict.fromkeys(TRUE, PERSONS) | {"q0": 0, "q6": 0}
+    assert answers == dict.fromkeys(TRUE, PERSONS) | {"q0": 0}
 
 
 def test_a_pilot_asks_for_fewer_answers_by_default(tmp_path):
