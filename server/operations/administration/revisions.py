@@ -3,23 +3,33 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row
+from sqlalchemy import Row, select
 
 from itembank.formats.tables.cells import quoted
+from itembank.questions.content import image_names
 from server.errors import Code, Refusal
 from server.operations.administration.edits import edit_bank, edit_between, with_cells
 from server.operations.publishing.banks import Origin, Stored, find_bank, stored_items
 from server.operations.publishing.merging import Merge, Side, merge
 from server.operations.publishing.versions import Version
 from server.store.database import Database
+from server.store.tables import bank_versions
+
+
+class Form(NamedTuple):
+    """An item's form, with the version that filled it. Its `id` lasts when a browser goes back."""
+
+    item: str
+    opened: int
+    id: str | None
+    key_id: int | None
 
 
 class Revision(NamedTuple):
-    """A form's cells, the version that filled it, and the side chosen for each conflict's key."""
+    """A form's cells, and the side chosen for each conflict's key."""
 
-    item: str
+    form: Form
     typed: Mapping[str, str]
-    opened: int
     choices: Mapping[str, Side]
 
 
@@ -30,23 +40,39 @@ def stored_item(database: Database, version: Row[Any], item: str) -> Stored:
     return found
 
 
+def form_base(database: Database, name: str, form: Form) -> Stored:
+    """The item as a form last knew it: as it was opened, with the cells that it has saved since."""
+    record, images = stored_item(database, find_bank(database, name, form.opened), form.item)
+    own = select(bank_versions).where(
+        bank_versions.c.name == name,
+        bank_versions.c.version > form.opened,
+        bank_versions.c.origin["form"].as_string() == form.id,
+    )
+    for version in database.rows(own.order_by(bank_versions.c.version)) if form.id else ():
+        origin = Origin.of(version)
+        saved = stored_items(database, version, [form.item]).get(form.item)
+        if saved and origin.key_id == form.key_id:
+            cells = {
+                **record,
+                **{column: saved.record.get(column, "") for column in origin.columns},
+            }
+            record = {column: text for column, text in cells.items() if text}
+            images = saved.images if image_names(record) == image_names(saved.record) else images
+    return Stored(record, images)
+
+
 def merge_revision(database: Database, newest: Row[Any], revision: Revision) -> Merge:
     """The cells that were changed in the form, merged with the item as it is in `newest`."""
-    item, typed, opened, choices = revision
-    base = stored_item(database, find_bank(database, newest.name, opened), item)
-    changed = {
-        column: text
-        for column, text in typed.items()
-        if _lines(text) != _lines(base.record.get(column, ""))
-    }
-    mine = base._replace(record=with_cells(base.record, item, changed))
+    item, choices = revision.form.item, revision.choices
+    base = form_base(database, newest.name, revision.form)
+    mine = base._replace(record=with_cells(base.record, item, _changed(base, revision.typed)))
     theirs = stored_items(database, newest, [item])
     return merge({item: base}, {item: mine}, theirs, lambda conflict: choices.get(conflict.key))
 
 
 def revise_item(database: Database, name: str, revision: Revision, origin: Origin) -> Version:
     """Save a revision, unless it has a conflict that is not settled. Call it by `offload`."""
-    item, origin = revision.item, origin._replace(base=revision.opened)
+    form, item = revision.form, revision.form.item
     while True:
         newest = find_bank(database, name)
         merged = merge_revision(database, newest, revision)
@@ -58,11 +84,23 @@ def revise_item(database: Database, name: str, revision: Revision, origin: Origi
         if item not in merged.items:
             return Version(newest.id, newest.version, created=False)
         edit = edit_between(item, theirs, merged.items[item])
+        changed = _changed(form_base(database, name, form), revision.typed)
+        declined = _changed(merged.items[item], changed)
+        taken = [column for column in changed if column not in declined]
+        origin = origin._replace(base=form.opened, form=form.id, columns=taken)
         try:
             return edit_bank(database, name, [edit], {str(newest.version)}, origin)
         except Refusal as refusal:
             if refusal.code is not Code.version_mismatch:
                 raise
+
+
+def _changed(item: Stored, typed: Mapping[str, str]) -> dict[str, str]:
+    return {
+        column: text
+        for column, text in typed.items()
+        if _lines(text) != _lines(item.record.get(column, ""))
+    }
 
 
 def _lines(text: str) -> str:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import secrets
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -98,7 +98,8 @@ class Means(StrEnum):
 class Origin(NamedTuple):
     """Who and what made a version, and from which earlier one, its `base`.
 
-    It is `merged` if it also holds changes that others had made since the base.
+    It is `merged` if it also holds changes that others had made since the base. An edit in the
+    console has the id of its `form`, and the `columns` that it took from there.
     """
 
     means: Means
@@ -108,6 +109,8 @@ class Origin(NamedTuple):
     merged: bool = False
     file: str | None = None
     job: str | None = None
+    form: str | None = None
+    columns: Sequence[str] = ()
 
     @classmethod
     def of(cls, version: Row[Any]) -> "Origin":

@@ -1,10 +1,12 @@
 """A bank's items: finding, previewing, editing, adding and retiring them."""
 
+import secrets
 from contextlib import suppress
 from typing import Any
 
 from flask import Response, request, url_for
 from markupsafe import Markup
+from marshmallow.validate import Regexp
 from sqlalchemy import Row
 
 from cat.bank import Status
@@ -22,7 +24,9 @@ from server.jobs.offload import offload
 from server.operations.administration.edits import Edit, edit_bank
 from server.operations.administration.items import has_questions, list_items
 from server.operations.administration.revisions import (
+    Form,
     Revision,
+    form_base,
     merge_revision,
     revise_item,
     stored_item,
@@ -35,6 +39,7 @@ from server.pages.console.frame import Pages, done, filled, listed, render
 pages = Pages("items")
 
 FEWEST_OPTIONS = 4
+_FORM_ID = Regexp(r"[0-9a-f]{16}\Z", error="This is no id of a form. Open the item again.")
 _ALWAYS = ("status", "kind", *QUESTION, "content", "difficulty", "se")
 
 
@@ -44,7 +49,12 @@ class ItemQuery(VersionQuery):
     id = text("The item's id.", required=True)
 
 
+class EditorQuery(ItemQuery):
+    form = text("The form's id.", validate=_FORM_ID)
+
+
 class Opened(Query):
+    form = text("The form's id.", data_key="_form", validate=_FORM_ID)
     opened = number("The version whose cells filled the form.", data_key="_opened", required=True)
 
 
@@ -86,25 +96,28 @@ def image(caller: Caller, digest: str) -> Response:
 
 @pages.get("/banks/<name>/edit")
 def editor(caller: Caller, name: str) -> Response:
-    """The address names the version, so the form has the same base whenever a browser returns."""
-    database, query = caller.store.database, _item_query()
+    """The address names the version and the form, so both are the same when a browser returns."""
+    database, query = caller.store.database, load(EditorQuery(), request.args.to_dict())
     bank, item = find_bank(database, name, query.get("version")), query["id"]
-    opened = stored_item(database, bank, item)
-    if "version" not in query:
-        return done(url_for(".editor", name=name, id=item, version=bank.version))
+    form = Form(item, bank.version, query.get("form"), caller.key_id)
+    opened = form_base(database, name, form)
+    if "version" not in query or not form.id:
+        form_id = secrets.token_hex(8)
+        return done(url_for(".editor", name=name, id=item, version=bank.version, form=form_id))
     newest = find_bank(database, name)
     outdated = stored_items(database, newest, [item]).get(item) != opened
-    return _editor(bank, opened.record, newest=newest, outdated=outdated)
+    return _editor(bank, opened.record, newest=newest, outdated=outdated, form_id=form.id)
 
 
 def _refused_revision(caller: Caller, name: str) -> Response:
     """The form as it was sent, with any conflicts that it has by now."""
-    database, revision, conflicts = caller.store.database, _revision(), []
-    bank, newest = find_bank(database, name, revision.opened), find_bank(database, name)
+    database, revision, conflicts = caller.store.database, _revision(caller), []
+    form = revision.form
+    bank, newest = find_bank(database, name, form.opened), find_bank(database, name)
     with suppress(InputError):  # The page lists its problems already.
         conflicts = merge_revision(database, newest, revision).conflicts
-    record = {**stored_item(database, bank, revision.item).record, **revision.typed}
-    return _editor(bank, record | {"id": revision.item}, newest=newest, conflicts=conflicts)
+    record = {**form_base(database, name, form).record, **revision.typed, "id": form.item}
+    return _editor(bank, record, newest=newest, conflicts=conflicts, form_id=form.id)
 
 
 @pages.post("/banks/<name>/edit", again=_refused_revision)
@@ -145,17 +158,19 @@ def _origin(caller: Caller) -> Origin:
     return Origin(Means.EDIT, caller.key_id, console=True)
 
 
-def _revision() -> Revision:
+def _revision(caller: Caller) -> Revision:
     retiring = request.endpoint == "console.items.retire"
     typed = {"status": Status.RETIRED.value} if retiring else _typed()
-    return Revision(_item_query()["id"], typed, filled(Opened())["opened"], chosen_sides())
+    hidden = filled(Opened())
+    form = Form(_item_query()["id"], hidden["opened"], hidden.get("form"), caller.key_id)
+    return Revision(form, typed, chosen_sides())
 
 
 def _revise(caller: Caller, name: str) -> Response:
-    database, revision = caller.store.database, _revision()
+    database, revision = caller.store.database, _revision(caller)
     version = offload(database, revise_item, name, revision, _origin(caller))
-    exists = stored_items(database, find_bank(database, name), [revision.item])
-    return saved(name, version, revision.item if exists else None)
+    exists = stored_items(database, find_bank(database, name), [revision.form.item])
+    return saved(name, version, revision.form.item if exists else None)
 
 
 def _editor(bank: Row[Any], record: Cells, **more: Any) -> Response:
