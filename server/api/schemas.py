@@ -126,7 +126,7 @@ class BankVersionSchema(Schema):
 class UploadedBankSchema(BankVersionSchema):
     notes = fields.List(
         fields.String(),
-        metadata={"description": "For another tool's file: what was assumed, or left out and why."},
+        metadata={"description": "What was assumed, left out, removed or merged."},
     )
 
 

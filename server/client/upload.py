@@ -1,5 +1,6 @@
 """Publishing a bank file and a design from the client's side."""
 
+import dataclasses
 from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path
@@ -42,7 +43,9 @@ def publish_file(
     check_name(name)
     check_name(bank_name := bank_name or name)
     with naming(str(path)):
-        check_deliverable(bank := read_bank(path), design)
+        bank = read_bank(path)
+        if merge is None:  # Only the server can check a merged bank.
+            _check_file(bank, design, may_merge=replace is None)
         stands_alone = not (bank.images or path.is_dir() or path.suffix.lower() == ".xml")
         in_parts = sum(len(image.data) for image in bank.images.values()) > BYTES_PER_PART
         if stands_alone and path.stat().st_size <= LARGEST_BANK:
@@ -66,11 +69,27 @@ def publish_file(
     bank_version = uploaded["version"]
     body = {"bank": bank_name, "bank_version": bank_version, "design": design.to_dict()}
     reply = client.request("PUT", f"/api/v1/tests/{name}", body)
+    if merge and reply.status >= HTTPStatus.BAD_REQUEST:
+        note(f'The merged bank is version {bank_version} of "{bank_name}". No test was published.')
     return {
         **client.accepted(reply),
         "changed": reply.status == HTTPStatus.CREATED,
         "sessions_url": f"{client.url}/api/v1/tests/{name}/sessions",
     }
+
+
+def _check_file(bank: Bank, design: Design, *, may_merge: bool) -> None:
+    try:
+        check_deliverable(bank, design)
+    except InputError as error:
+        first, *rest = error.problems
+        if not may_merge or first.code != "no_measure":
+            raise
+        remedy = (
+            f"{first.remedy} If the server's copy has been calibrated, add --merge with the "
+            "version that you began from."
+        )
+        raise InputError([dataclasses.replace(first, remedy=remedy), *rest]) from None
 
 
 def _lost_work(client: Client, bank_path: str, bank: Bank, listed: list[Any]) -> list[Problem]:

@@ -92,6 +92,24 @@ def test_publishing_merges_when_told_the_base_and_says_what_it_kept(live, tmp_pa
     assert "on version 3 of bank" in said
 
 
+def test_a_file_with_no_measures_merges_into_its_calibrated_bank(live, tmp_path):
+    path, client = tmp_path / "original.csv", Client(live.url, live.key)
+    rows = [f"q{k},{k}?,x,y,B" for k in range(8)]
+    path.write_text("\n".join(["id,prompt,option_a,option_b,key", *rows]))
+
+    def publish(length, *more, status=0):
+        words = ("publish", path, "--name", "shared", "--length", length, "--url", live.url, *more)
+        return " ".join(run(*words, status=status, RASCHCAT_KEY=live.key).split())
+
+    client.accepted(client.request("PUT", "/api/v1/banks/shared", path.read_bytes()))
+    measured = [f"{row},{k / 4}" for k, row in enumerate(rows)]
+    calibrated = "\n".join(["id,prompt,option_a,option_b,key,difficulty", *measured])
+    client.accepted(client.request("PUT", "/api/v1/banks/shared", calibrated.encode()))
+    assert re.search("No item has a measure.*add --merge", publish(8, status=2))
+    assert "on version 2 of bank" in publish(8, "--merge", 1)
+    assert "No test was published" in publish(8, "--merge", 1, "--pretest-items", 2, status=2)
+
+
 def test_differences_come_in_natural_order_page_after_page(api):
     ids = ["7", "007x", "Q1", "q2", "Q10", "Q10a", "Q100", "R" + "9" * 40]
     for difficulty in (0, 1):
