@@ -22,6 +22,7 @@ from itembank.formats.tables.cells import quoted
 from server.errors import Code, Refusal
 from server.jobs import records
 from server.operations.administration.edits import by_item
+from server.operations.administration.items import _difference as item_difference
 from server.operations.publishing.banks import (
     Change,
     Entry,
@@ -51,6 +52,7 @@ from server.store.database import Database
 from server.store.tables import bank_versions
 
 MAX_CONFLICTS_SHOWN = 100
+MAX_CHANGES_SHOWN = 20
 
 _FILE = "draft"
 
@@ -97,13 +99,18 @@ class Decision(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """What a person needs to know before a draft is saved, small enough for a page."""
+    """What a person needs to know before a draft is saved, small enough for a page.
+
+    `changed` has the ids of the items that merging would add, alter or remove, and `changes` the
+    old and new cells of the first few that it would add or alter.
+    """
 
     origin: Origin
     guessed: bool
     notes: tuple[str, ...]
     newest: int
-    changes: int
+    changed: list[str]
+    changes: list[dict[str, Any]]
     losses: Losses
     kept: dict[str, list[str]]
     conflicts: list[Difference]
@@ -230,13 +237,16 @@ def summarize_draft(database: Database, name: str, draft_id: str) -> Summary:
     review = Review(database, draft)
     merged = review.merge()
     assert review.newest
-    ids = merged.items.keys() | review.theirs.keys()
+    old, new = review.theirs, merged.items
+    changed = [item for item in {**new, **old} if new.get(item) != old.get(item)]
+    shown = [item for item in changed if item in new][:MAX_CHANGES_SHOWN]
     return Summary(
         draft.origin,
         draft.guessed,
         draft.notes,
         review.newest.version,
-        sum(merged.items.get(item) != review.theirs.get(item) for item in ids),
+        changed,
+        [item_difference(item, old.get(item), new[item]) for item in shown],
         review.losses(merged.items),
         by_kind(merged.kept),
         merged.conflicts[:MAX_CONFLICTS_SHOWN],

@@ -316,6 +316,57 @@ def visit(alone, page, axe_violations):
         page.close()
 
 
+@pytest.mark.parametrize("reloaded", [False, True])
+@pytest.mark.parametrize("more", [{}, {"content": "sums"}])
+def test_a_form_that_is_sent_again_knows_what_it_saved(api, console, more, reloaded):
+    page = console.get(EDIT)
+    form = form_in(page)
+    console.post(EDIT, form | {"key": "A"})
+    api("PATCH", "banks/quiz/items/secret-3", {"difficulty": 0.25})
+    if reloaded:
+        form = form_in(console.get(page.request.full_path))
+        assert form["key"] == "A"
+    assert "Saved as version 4" in words(console.post(EDIT, form | {"key": "B"} | more))
+    assert item(api).items() >= ({"key": "B", "difficulty": 0.25} | more).items()
+
+    api("PATCH", "banks/quiz/items/secret-3", {"prompt": "Theirs?"})
+    assert "Nothing has changed" in words(console.post(EDIT, form | {"key": "B"} | more))
+    assert console.post(EDIT, form | {"key": "A"}).status_code == 412
+
+
+def test_another_form_on_the_same_version_undoes_nothing(api, console):
+    first, second = (form_in(console.get(EDIT)) for _ in range(2))
+    console.post(EDIT, first | {"key": "A"})
+    console.post(EDIT, second | {"content": "sums"})
+    assert (item(api)["key"], item(api)["content"]) == ("A", "sums")
+
+
+def test_save_go_back_and_undo(alone, visit, page):
+    alone.upload("quiz", QUIZ)
+    page.goto(page.url.replace("banks", EDIT))
+    for number, key in ((2, "A"), (3, "B")):
+        page.get_by_label("Key", exact=True).fill(key)
+        visit.press("Save")
+        page.get_by_text(f"Saved as version {number}").wait_for()
+        assert item(alone)["key"] == key
+        page.go_back()
+        assert page.locator(".notice.warn").count() == 0
+
+
+def test_a_files_own_changes_are_listed_before_saving(alone):
+    def questions(option):
+        rows = (f"q{k},{k}?,{option},y,B" for k in range(25))
+        return "\n".join(["id,prompt,option_a,option_b,key", *rows])
+
+    console = Console(alone)
+    send(console, questions("0.020"))
+    alone("PATCH", "banks/quiz/items/q1", {"content": "sums"})
+    said = words(send(console, questions("0.02")))
+    assert "That changes 25 items" in said
+    assert "q0 option_a was 0.020 now 0.02 " in said
+    assert (said.count("was 0.020"), "q24" in said) == (20, True)
+
+
 def test_coming_back_to_a_form_undoes_nothing(alone, visit, page):
     alone.upload("quiz", QUIZ)
     page.goto(page.url.replace("banks", EDIT))
