@@ -67,7 +67,7 @@ def test_a_download_is_marked_by_the_corrected_key(api, tmp_path):
     assert rc.read_bank(tmp_path / "out.csv").difficulty[5] == pytest.approx(q5(right), abs=1e-3)
 
     edit(api, "q5", key="B")
-    job = api("POST", "jobs/calibration?bank=quiz", data=path.read_bytes()).json["id"]
+    job = api("POST", "jobs/calibrate-file?bank=quiz", data=path.read_bytes()).json["id"]
     work(api)
     result = api("GET", f"jobs/{job}/result.json").json
     (item,) = (item for item in result["items"] if item["id"] == "q5")

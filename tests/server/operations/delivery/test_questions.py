@@ -149,9 +149,9 @@ def test_the_export_reads_as_scores_and_as_choices(sitting):
     }
     random, rows = np.random.default_rng(1), [header]
     for person, ability in enumerate(random.normal(size=150)):
-        for _, item, *_, kind in (line.split(",") for line in lines):
+        for _, item, *_, kind, _ in (line.split(",") for line in lines):
             score = random.binomial(len(ways[item]) - 1, 1 / (1 + np.exp(-ability)))
-            rows.append(f"p{person},{item},{ways[item][score]},1,1,x,0,1,TRUE,{kind}")
+            rows.append(f"p{person},{item},{ways[item][score]},1,1,x,0,1,TRUE,{kind},")
     records = bank_records(parse_bank(BANK.encode(), ""))
     bank = bank_from_records(
         {n: t for n, t in one.items() if n[:3] not in ("ste", "dif", "sta")} for one in records
