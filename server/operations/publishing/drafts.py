@@ -52,7 +52,7 @@ from server.store.database import Database
 from server.store.tables import bank_versions
 
 MAX_CONFLICTS_SHOWN = 100
-MAX_CHANGES_SHOWN = 20
+MAX_CHANGES_SHOWN = 10
 
 _FILE = "draft"
 

@@ -364,7 +364,7 @@ def test_a_files_own_changes_are_listed_before_saving(alone):
     said = words(send(console, questions("0.02")))
     assert "That changes 25 items" in said
     assert "q0 option_a was 0.020 now 0.02 " in said
-    assert (said.count("was 0.020"), "q24" in said) == (20, True)
+    assert (said.count("was 0.020"), "q24" in said) == (10, True)
 
 
 def test_coming_back_to_a_form_undoes_nothing(alone, visit, page):
