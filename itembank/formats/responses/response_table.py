@@ -192,7 +192,7 @@ def _long(
     except InputError as error:
         raise InputError([*_occasions(table), *error.problems], error.source) from None
     submitted = None
-    if (response := _response_column(as_read, columns, score, table is not as_read)) is not None:
+    if (response := _response_column(as_read, columns, roles, table is not as_read)) is not None:
         rows, wording = marks[:, 0] != MISSING, find([named.WORDING], table.names, columns)
         given = as_read.cells[rows, response]
         submitted = Submitted(
@@ -216,8 +216,11 @@ def _long(
     )
 
 
-def _response_column(table: Table, columns: Sequence[int], score: int, mixed: bool) -> int | None:
+def _response_column(
+    table: Table, columns: Sequence[int], roles: tuple[int, int, int], mixed: bool
+) -> int | None:
     """The column of what was chosen or typed, if scores are read in its place on any row."""
+    _, item, score = roles
     if mixed:
         return score
     if table.names[score] in named.RESPONSE:
@@ -225,6 +228,11 @@ def _response_column(table: Table, columns: Sequence[int], score: int, mixed: bo
     response = find(named.RESPONSE, table.names, columns)
     if response is None or np.array_equal(table.cells[:, response], table.cells[:, score]):
         return None
+    # An "answer" that is the same for everyone on each item is the right one, not the one given.
+    if table.names[response] == "answer":
+        first = _first_rows(table.cells[:, item], len(table.texts))[table.cells[:, item]]
+        if np.array_equal(table.cells[first, response], table.cells[:, response]):
+            return None
     return response
 
 

@@ -98,6 +98,12 @@ def test_the_user_is_asked_where_the_letters_may_mean_something_else(api, tmp_pa
     assert (letters, scores > 0) == (pytest.approx(q5(by_hand(frame))), True)
 
 
+def test_a_column_of_right_answers_is_not_taken_for_responses(api, tmp_path):
+    frame = download(api)[["person", "item", "score"]]
+    fit = rc.calibrate(frame.assign(answer="B"), bank=read_bank(tmp_path, bank(0)))
+    assert q5(fit) == pytest.approx(q5(rc.calibrate(frame)))
+
+
 def test_timeouts_stay_missing_and_bare_scores_go_only_where_the_key_changed(api, tmp_path):
     frame = download(api)
     late, bare = (frame.person == person for person in frame.person.unique()[:2])
