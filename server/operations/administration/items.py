@@ -104,7 +104,7 @@ def diff(database: Database, old: Row[Any], new: Row[Any], paging: Paging) -> di
     shown = ids[: paging.limit]
     before, after = (stored_items(database, version, shown) for version in (old, new))
     return {
-        "items": [_difference(item, before.get(item), after.get(item)) for item in shown],
+        "items": [item_difference(item, before.get(item), after.get(item)) for item in shown],
         "next": shown[-1] if len(ids) > len(shown) else None,
     }
 
@@ -167,7 +167,7 @@ def _fields(item: Stored | None) -> dict[str, Any]:
     return item_view(item.record) | pictures
 
 
-def _difference(item: str, before: Stored | None, after: Stored | None) -> dict[str, Any]:
+def item_difference(item: str, before: Stored | None, after: Stored | None) -> dict[str, Any]:
     change = "added" if before is None else "removed" if after is None else "changed"
     old, new = _fields(before), _fields(after)
     fields = {

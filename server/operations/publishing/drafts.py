@@ -22,7 +22,7 @@ from itembank.formats.tables.cells import quoted
 from server.errors import Code, Refusal
 from server.jobs import records
 from server.operations.administration.edits import by_item
-from server.operations.administration.items import _difference as item_difference
+from server.operations.administration.items import item_difference
 from server.operations.publishing.banks import (
     Change,
     Entry,
