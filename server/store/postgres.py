@@ -138,6 +138,12 @@ def lock_publishing(connection: Connection) -> None:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK + 1})")
 
 
+def plan_afresh(connection: Connection) -> None:
+    """For a transaction among many that fill a table, where a plan made early would scan it all."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL plan_cache_mode = force_custom_plan")
+
+
 def begin_maintenance(connection: Connection) -> None:
     """Lift the timeouts for this transaction, whose work grows with the store."""
     if connection.dialect.name == "postgresql":

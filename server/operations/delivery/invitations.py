@@ -39,7 +39,7 @@ from server.operations.publishing.tests import find_test
 from server.operations.store import Store
 from server.store.bulk import Bulk
 from server.store.database import Database
-from server.store.postgres import lock_publishing
+from server.store.postgres import lock_publishing, plan_afresh
 from server.store.tables import roster_rows, rosters, sessions
 
 INVITEES_PER_WRITE = 200
@@ -301,6 +301,7 @@ def _store_part(
 ) -> tuple[list[Invitation], Counter[str]]:
     """Each candidate's invitation, and how many changes of each kind that took."""
     lock_publishing(connection)
+    plan_afresh(connection)
     part = {"number": number, "first": candidates[0].position, "last": candidates[-1].position}
     if batch.owner_digest and connection.execute(_STORED, part).all():
         return [], Counter()
