@@ -2,13 +2,16 @@
 
 import os
 import sys
+import time
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 
 # macOS refuses a limit above its own maximum, which is at least the second of these.
 WANTED_LIMITS = (16_384, 10_240)
 # Below the limit, this many are for the database and for whatever a request opens.
 RESERVED_FILES = 64
+# A check gives up the GIL, which costs too much to do for every reply.
+RECHECK_SECONDS = 0.02
 
 
 @cache
@@ -34,6 +37,11 @@ def is_short_of_files() -> bool:
 
     A new file takes the lowest free descriptor, so a high one is in use only if most others were.
     """
+    return _is_short_at(int(time.monotonic() / RECHECK_SECONDS))
+
+
+@lru_cache(1)
+def _is_short_at(_tick: int) -> bool:
     if limit := raise_open_file_limit():
         with suppress(OSError):
             os.fstat(limit - RESERVED_FILES)
