@@ -18,6 +18,11 @@ pytestmark = pytest.mark.xdist_group("firefox")
 WIDTH = 390
 
 
+class Geckodriver(webdriver.FirefoxService):
+    def send_remote_shutdown_command(self):
+        """It has no such command, and Selenium leaves the refusal unclosed. A signal stops it."""
+
+
 @pytest.fixture(scope="module")
 def firefox():
     program, driver = (
@@ -30,7 +35,7 @@ def firefox():
     options.binary_location, options.enable_bidi = program, True
     options.add_argument("--headless")
     options.set_preference("network.dns.disabled", True)  # Firefox then calls nobody of its own.
-    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as firefox:
+    with webdriver.Firefox(options, Geckodriver(driver)) as firefox:
         size = {"width": WIDTH, "height": 700}
         firefox.browsing_context.set_viewport(context=firefox.current_window_handle, viewport=size)
         yield firefox
