@@ -3,6 +3,7 @@
 import re
 
 from cat.errors import InputError, Problem
+from server.limits import MAX_FILENAME
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 
@@ -18,3 +19,8 @@ def check_name(name: str) -> None:
         remedy = "Use up to 100 of A-Z, a-z, 0-9, dot, hyphen and underscore, as in algebra-2."
         message = f"{name[:120]!r} cannot be a name."
         raise InputError(Problem(message, remedy, "name", code="invalid_id"))
+
+
+def plain_filename(name: str) -> str:
+    """A file's name as a bank's history or a job may show it."""
+    return "".join(filter(str.isprintable, name))[:MAX_FILENAME]

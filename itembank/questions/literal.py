@@ -72,6 +72,14 @@ def note_ambiguity(
     state.env.setdefault(AMBIGUITIES, []).append(Ambiguity(text, shown, remedy))
 
 
+def paragraph_tokens(text: str, lines: list[int] | None = None) -> list[Token]:
+    return [
+        Token("paragraph_open", "p", 1, block=True, map=lines),
+        Token("inline", "", 0, content=text, children=[], level=1),
+        Token("paragraph_close", "p", -1, block=True),
+    ]
+
+
 def _line(state: StateBlock, line: int) -> str:
     return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]].rstrip()
 
@@ -149,11 +157,7 @@ def _signs(state: StateCore) -> None:
                 note_ambiguity(state, marked[0], "is shown in a list, with no minus sign", remedy)
         elif is_signed or _ALL_SIGNS.match(text):
             end = next(n for n in range(place + 1, len(tokens)) if not tokens[n].level)
-            tokens[place : end + 1] = [
-                Token("paragraph_open", "p", 1, block=True),
-                Token("inline", "", 0, content=text, children=[], level=1),
-                Token("paragraph_close", "p", -1, block=True),
-            ]
+            tokens[place : end + 1] = paragraph_tokens(text)
 
 
 def _numbers(state: StateCore) -> None:

@@ -7,7 +7,7 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from itembank.questions.literal import note_ambiguity
+from itembank.questions.literal import note_ambiguity, paragraph_tokens
 
 _NO_BREAK = "\xa0"
 _TAB_SIZE = 4
@@ -48,11 +48,7 @@ def _indented_blocks(state: StateCore) -> None:
         above = tokens[-2].content if tokens and tokens[-1].type == "paragraph_close" else ""
         if token.type == "code_block" and not token.level and token.map and _is_code(above):
             text = "\n".join(lines[slice(*token.map)]).strip()
-            tokens += [
-                Token("paragraph_open", "p", 1, block=True, map=token.map),
-                Token("inline", "", 0, content=text, children=[], level=1),
-                Token("paragraph_close", "p", -1, block=True),
-            ]
+            tokens += paragraph_tokens(text, token.map)
         else:
             tokens.append(token)
     for place, token in enumerate(tokens):

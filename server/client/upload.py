@@ -15,8 +15,8 @@ from itembank.formats.banks.bank_file import bank_bytes, bank_zip, read_bank, zi
 from itembank.formats.notes import note
 from itembank.formats.tables.table import naming
 from server.client.api import Client
-from server.limits import LARGEST_BANK, MAX_FILENAME
-from server.names import check_name
+from server.limits import LARGEST_BANK
+from server.names import check_name, plain_filename
 from server.operations.publishing.deliverable import check_deliverable
 
 # Pictures that come to more than this are sent ahead of the bank file, in zips of about this size.
@@ -58,7 +58,7 @@ def publish_file(
     for part in _image_parts(bank) if in_parts else ():
         client.accepted(client.request("POST", f"{bank_path}/images", part))
     headers = {} if replace is None else {"If-Match": f'"{replace}"'}
-    filename = "".join(filter(str.isprintable, path.resolve().name))[:MAX_FILENAME]
+    filename = plain_filename(path.resolve().name)
     query = {name: value for name, value in (("file", filename), ("base", merge)) if value}
     upload = client.request("PUT", f"{bank_path}?{urlencode(query)}", data, headers)
     if upload.status == HTTPStatus.PRECONDITION_REQUIRED:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from server.operations.answering.records import Record
-from server.operations.delivery.results import counted, scaled
+from server.operations.delivery.results import counted, current_scores, scaled
 from server.operations.publishing.editions import Edition
 
 _MOST_DECIMALS = 6
@@ -57,9 +57,8 @@ def score_of(edition: Edition, record: Record, session: Mapping[str, Any]) -> Sc
 
 
 def _marks(edition: Edition, record: Record) -> str | None:
-    last = record.rescorings[-1] if record.rescorings else {}
-    stand = last.get("scores", record.scores)
-    scores = [stand[index] for index in counted(edition, record, last.get("without", ()))]
+    scores, without = current_scores(record)
+    scores = [scores[index] for index in counted(edition, record, without)]
     return "all" if all(scores) else None if any(scores) else "none"
 
 

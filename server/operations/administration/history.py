@@ -10,7 +10,7 @@ from cat.bank import Bank
 from itembank.reports.figures.key_map import Pattern
 from server.operations.answering.records import Record, find_session
 from server.operations.answering.views import Summary, summary
-from server.operations.delivery.results import counted, current_result
+from server.operations.delivery.results import counted, current_result, current_scores
 from server.operations.delivery.timekeeping import settled
 from server.operations.publishing.editions import Edition
 from server.operations.store import Store
@@ -47,10 +47,10 @@ class History(NamedTuple):
 def session_history(store: Store, session_id: str) -> History:
     record = settled(store, find_session(store.database, session_id), store.clock())
     edition = store.edition(record.test_version_id)
-    bank, scores, without = edition.bank, record.scores, ()
+    scores, without = current_scores(record)
+    bank = edition.bank
     if record.rescorings:
-        last = record.rescorings[-1]
-        bank, scores, without = store.bank(last["bank_version_id"]), last["scores"], last["without"]
+        bank = store.bank(record.rescorings[-1]["bank_version_id"])
     indices = counted(edition, record, without)
     ability, see, extreme, _ = current_result(record)
     pattern, odd = None, dict.fromkeys(indices, False)

@@ -80,11 +80,6 @@ def list_items(
     return page_of(database, query, bank_items.c.place, paging, lambda row: item_view(row.record))
 
 
-def has_questions(database: Database, version: Row[Any]) -> bool:
-    asking = items_of(version).where(_RECORD["prompt"].as_string().is_not(None))
-    return "prompt" in version.headers and database.row(asking.limit(1)) is not None
-
-
 def count_measured(database: Database, version: Row[Any]) -> int:
     measured = items_of(version).where(_RECORD["difficulty"].as_string().is_not(None))
     return int(database.rows(measured.with_only_columns(func.count()))[0][0])

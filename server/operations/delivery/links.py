@@ -16,11 +16,11 @@ from server.operations.audit import audit
 from server.operations.delivery.admission import OPEN, sessions_in_test
 from server.operations.delivery.invitations import Invitation, Status, derive_token
 from server.operations.delivery.namesakes import people_like
-from server.operations.publishing.banks import items_of
+from server.operations.publishing.banks import has_questions
 from server.operations.publishing.tests import find_test
 from server.operations.store import Store
 from server.store.database import Database
-from server.store.tables import bank_versions, item_records, roster_rows, rosters, sessions
+from server.store.tables import bank_versions, roster_rows, rosters, sessions
 
 # What has become of a link since it was made, if it no longer opens a test.
 REPLACED, VOID = "replaced", "void"
@@ -125,8 +125,7 @@ def link_warnings(database: Database, test: Row[Any], prefix: str) -> list[Probl
         )
         warnings.append(Problem(message, remedy, code="unreachable"))
     (bank,) = database.rows(select(bank_versions).filter_by(id=test.bank_version_id))
-    prompt = item_records.c.record["prompt"].as_string()
-    if not database.row(items_of(bank).with_only_columns(prompt).where(prompt != "").limit(1)):
+    if not has_questions(database, bank):
         message = "This test's bank has no questions, so a link has nothing to show."
         remedy = "Add them and publish the test again, unless your own site shows the items."
         warnings.append(Problem(message, remedy, code="missing_question"))

@@ -7,7 +7,7 @@ it has active sessions, and a practice one for good if anyone has taken it.
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, exists, func, select, text
+from sqlalchemy import Connection, Row, exists, func, select, text
 
 from cat.bank import Status
 from cat.errors import InputError, Problem
@@ -15,10 +15,15 @@ from cat.keys.kinds import folded
 from itembank.formats.banks.bank_columns import OPTIONS
 from itembank.questions.kinds import DONT_KNOW
 from server.errors import Code, Refusal
-from server.operations.publishing.banks import items_of, read_items
+from server.operations.publishing.banks import (
+    PROMPT,
+    has_questions,
+    items_with_questions,
+    read_items,
+)
 from server.store.database import Database
 from server.store.postgres import lock_publishing
-from server.store.tables import IS_ACTIVE, bank_versions, item_records, sessions, test_versions
+from server.store.tables import IS_ACTIVE, bank_versions, sessions, test_versions
 
 ByOptions = dict[tuple[str, ...], str]
 
@@ -29,7 +34,6 @@ _TAKEN = exists().where(
 )
 _UNDER_WAY = test_versions.c.id.in_(select(sessions.c.test_version_id).where(text(IS_ACTIVE)))
 _PRACTICE = func.coalesce(test_versions.c.design["practice"].as_boolean(), False)
-_PROMPT = item_records.c.record["prompt"].as_string()
 
 
 class Separation:
@@ -58,7 +62,7 @@ def check_separation(
     database: Database, bank_version: Row[Any], rivals: Sequence[Row[Any]], practice: bool
 ) -> None:
     """Refuse a test that shares its bank or a question with a rival."""
-    if practice and not database.row(_prompts(bank_version).limit(1)):
+    if practice and not has_questions(database, bank_version):
         remedy = "Give the bank questions, or leave `practice` out."
         problem = Problem(
             "Strangers cannot mark their own answers.",
@@ -84,7 +88,8 @@ def _overlaps(
             yield Problem(message, "Give each a bank of its own.", "bank", code="practice_conflict")
             continue
         # Banks seldom share a prompt, and prompts alone are much quicker to read.
-        prompts = (folded(prompt) for (prompt,) in database.rows(_prompts(version)))
+        query = items_with_questions(version).with_only_columns(PROMPT)
+        prompts = (folded(prompt) for (prompt,) in database.rows(query))
         if not questions or questions.keys().isdisjoint(prompts):
             continue
         theirs = _questions(read_items(database, version))
@@ -94,10 +99,6 @@ def _overlaps(
                     message = f'{user} asks the same question as "{twin}".'
                     remedy = "Retire it from one of the two."
                     yield Problem(message, remedy, f'item "{item}"', code="practice_conflict")
-
-
-def _prompts(version: Row[Any]) -> Select[Any]:
-    return items_of(version).with_only_columns(_PROMPT).where(_PROMPT.is_not(None))
 
 
 def _twin(options: tuple[str, ...], theirs: ByOptions) -> str | None:

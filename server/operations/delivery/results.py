@@ -49,6 +49,13 @@ def current_result(record: Record) -> Result:
     )
 
 
+def current_scores(record: Record) -> tuple[Sequence[int], Container[str]]:
+    """The scores behind that result, and the items that it leaves out."""
+    if not record.rescorings:
+        return record.scores, ()
+    return record.rescorings[-1]["scores"], record.rescorings[-1]["without"]
+
+
 def counted(edition: Edition, record: Record, without: Container[str] = ()) -> list[int]:
     """The indices of the answers that make the result. Pretest items and pilots never do."""
     if edition.design.pilot:

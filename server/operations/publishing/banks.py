@@ -55,6 +55,8 @@ _CLOSE = update(bank_items).where(
     bank_items.c.until == STILL_HELD,
 )
 _ADD_ITEMS = Bulk(insert(bank_items), ["series", "since", "until", "item", "place", "digest"])
+PROMPT = item_records.c.record["prompt"].as_string()
+
 _ADD_RECORDS = Bulk(insert(item_records), ["digest", "record", "images"])
 _RECORDS = select(item_records).where(
     item_records.c.digest.in_(bindparam("digests", expanding=True))
@@ -204,6 +206,15 @@ def read_records(database: Database, digests: Iterable[str]) -> dict[str, Stored
         rows = database.rows(_RECORDS, digests=wanted[first : first + IDS_PER_READ])
         found |= {digest: Stored(record, images) for digest, record, images in map(tuple, rows)}
     return found
+
+
+def items_with_questions(version: Row[Any]) -> Select[Any]:
+    return items_of(version).where(PROMPT.is_not(None))
+
+
+def has_questions(database: Database, version: Row[Any]) -> bool:
+    first = items_with_questions(version).limit(1)
+    return "prompt" in version.headers and database.row(first) is not None
 
 
 def stored_items(database: Database, version: Row[Any], ids: Iterable[str]) -> dict[str, Stored]:

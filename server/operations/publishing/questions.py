@@ -6,17 +6,14 @@ from sqlalchemy import Row
 
 from itembank.questions.doubts import doubts_of
 from server.operations.paging import Paging, page_of
-from server.operations.publishing.banks import ROWS_PER_READ, Stored, items_of
+from server.operations.publishing.banks import ROWS_PER_READ, Stored, items_of, items_with_questions
 from server.store.database import Database
-from server.store.tables import bank_items, item_records
-
-_HAS_QUESTION = item_records.c.record["prompt"].as_string().is_not(None)
+from server.store.tables import bank_items
 
 
 def list_questions(database: Database, version: Row[Any], paging: Paging) -> dict[str, Any]:
     """A page of items, each as it is `Stored`, in the bank's order."""
-    query = items_of(version).where(_HAS_QUESTION)
-    return page_of(database, query, bank_items.c.place, paging, _stored)
+    return page_of(database, items_with_questions(version), bank_items.c.place, paging, _stored)
 
 
 def list_doubtful(database: Database, version: Row[Any], paging: Paging) -> dict[str, Any]:

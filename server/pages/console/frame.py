@@ -25,6 +25,7 @@ from server.api.failures import refusal_for
 from server.api.queries import PageQuery
 from server.api.routing import View
 from server.errors import Code, Refusal, TooFast
+from server.names import plain_filename
 from server.operations.paging import Paging
 from server.pages.console.cookies import set_cookie
 from server.pages.console.guard import accept_form, signed_in_caller
@@ -139,4 +140,4 @@ def uploaded(field: str) -> tuple[bytes, str]:
     if not file or not (data := file.read()):
         message = "No file was chosen, or it is empty."
         raise InputError(Problem(message, "Choose one.", field, code="empty_input"))
-    return data, "".join(filter(str.isprintable, file.filename or ""))[:200]
+    return data, plain_filename(file.filename or "")

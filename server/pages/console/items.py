@@ -22,7 +22,7 @@ from server.api.images import image_response
 from server.api.queries import Query, number, text
 from server.jobs.offload import offload
 from server.operations.administration.edits import Edit, edit_bank
-from server.operations.administration.items import has_questions, list_items
+from server.operations.administration.items import list_items
 from server.operations.administration.revisions import (
     Form,
     Revision,
@@ -31,7 +31,14 @@ from server.operations.administration.revisions import (
     revise_item,
     stored_item,
 )
-from server.operations.publishing.banks import Cells, Means, Origin, find_bank, stored_items
+from server.operations.publishing.banks import (
+    Cells,
+    Means,
+    Origin,
+    find_bank,
+    has_questions,
+    stored_items,
+)
 from server.operations.publishing.images import left_in_store, load_image
 from server.pages.console.bank_drafts import chosen_sides, saved
 from server.pages.console.frame import Pages, done, filled, listed, render
