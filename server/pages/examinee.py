@@ -84,7 +84,7 @@ def practice(name: str) -> ResponseReturnValue:
         briefing = Briefing(store.edition(practice_version(store, name)), store.clock())
     except Refusal:
         return not_found()
-    terms = _terms(briefing)
+    terms = _digest(_instructions(briefing))
     return render_template(
         "take/practice.html", briefing=briefing, stage=briefing.door, terms=terms
     )
@@ -110,7 +110,8 @@ def _screen(caller: Caller, record: Record) -> dict[str, Any]:
     store, invited = caller.store, record.state == State.INVITED
     edition = store.edition(find_test(store, record.test).id if invited else record.test_version_id)
     design, briefing = edition.design, Briefing(edition, store.clock(), record.extra_time_percent)
-    if record.state == State.ACTIVE and briefing.has_questions and not caller.trusted:
+    is_new_here = record.state == State.ACTIVE and not record.on_page
+    if is_new_here and briefing.has_questions and not caller.trusted:
         record = open_on_page(store, record)
     session, stage = session_view(store, record, trusted=False), _stage(record, briefing)
     values: dict[str, Any] = {"briefing": briefing, "session": session, "stage": stage}
@@ -119,12 +120,13 @@ def _screen(caller: Caller, record: Record) -> dict[str, Any]:
         html = render_template("take/ending.html", score=score, **values)
     else:
         html = render_template("take/waiting.html", **values)
+    instructions = _instructions(briefing)
     return {
         "stage": stage,
         "session": session,
         "html": html,
-        "instructions_html": render_template("take/instructions.html", briefing=briefing),
-        "terms": _terms(briefing),
+        "instructions_html": instructions,
+        "terms": _digest(instructions),
         "title": briefing.title,
         "language": design.language,
         "examinee": None if design.practice else record.examinee,
@@ -148,11 +150,15 @@ def _stage(record: Record, briefing: Briefing) -> str:
     return "paused" if record.is_paused else "running"
 
 
-def _terms(briefing: Briefing) -> str:
-    return sha256(render_template("take/instructions.html", briefing=briefing).encode()).hexdigest()
+def _instructions(briefing: Briefing) -> str:
+    return render_template("take/instructions.html", briefing=briefing)
+
+
+def _digest(html: str) -> str:
+    return sha256(html.encode()).hexdigest()
 
 
 def _check_terms(briefing: Briefing, read: str) -> None:
     """Nobody starts under limits that they have not been shown."""
-    if read != _terms(briefing):
+    if read != _digest(_instructions(briefing)):
         raise Refusal(Code.version_mismatch, "The instructions have changed. Read them again.")

@@ -10,7 +10,7 @@ from itembank.questions.content import image_names
 from server.errors import Code, Refusal
 from server.operations.administration.edits import edit_bank, edit_between, with_cells
 from server.operations.publishing.banks import Origin, Stored, find_bank, stored_items
-from server.operations.publishing.merging import Merge, Side, merge
+from server.operations.publishing.merging import Items, Merge, Side, merge
 from server.operations.publishing.versions import Version
 from server.store.database import Database
 from server.store.tables import bank_versions
@@ -63,10 +63,13 @@ def form_base(database: Database, name: str, form: Form) -> Stored:
 
 def merge_revision(database: Database, newest: Row[Any], revision: Revision) -> Merge:
     """The cells that were changed in the form, merged with the item as it is in `newest`."""
-    item, choices = revision.form.item, revision.choices
     base = form_base(database, newest.name, revision.form)
+    return _merge(base, revision, stored_items(database, newest, [revision.form.item]))
+
+
+def _merge(base: Stored, revision: Revision, theirs: Items) -> Merge:
+    item, choices = revision.form.item, revision.choices
     mine = base._replace(record=with_cells(base.record, item, _changed(base, revision.typed)))
-    theirs = stored_items(database, newest, [item])
     return merge({item: base}, {item: mine}, theirs, lambda conflict: choices.get(conflict.key))
 
 
@@ -75,16 +78,16 @@ def revise_item(database: Database, name: str, revision: Revision, origin: Origi
     form, item = revision.form, revision.form.item
     while True:
         newest = find_bank(database, name)
-        merged = merge_revision(database, newest, revision)
-        theirs = stored_items(database, newest, [item]).get(item)
+        base, theirs = form_base(database, name, form), stored_items(database, newest, [item])
+        merged = _merge(base, revision, theirs)
         if merged.unsettled:
             did = "changed" if theirs else "removed"
             message = f"This item was {did} while you had it open, so nothing was saved."
             raise Refusal(Code.version_mismatch, message)
         if item not in merged.items:
             return Version(newest.id, newest.version, created=False)
-        edit = edit_between(item, theirs, merged.items[item])
-        changed = _changed(form_base(database, name, form), revision.typed)
+        edit = edit_between(item, theirs.get(item), merged.items[item])
+        changed = _changed(base, revision.typed)
         declined = _changed(merged.items[item], changed)
         taken = [column for column in changed if column not in declined]
         origin = origin._replace(base=form.opened, form=form.id, columns=taken)
