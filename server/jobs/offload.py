@@ -1,6 +1,6 @@
 """Running a request's long work in a worker process, under limits on memory and time.
 
-    version = offload(database, store_bank, name, bank)
+    version = offload(database, edit_bank, name, edits, expected, origin)
 
 The function reads the database through a connection of its own. Its writes come back here to be
 run, since a process of low priority must not hold SQLite's write lock. So the function, its

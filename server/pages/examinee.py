@@ -40,7 +40,7 @@ _ACCESS = Access(Role.DELIVERY, token=True)
 class StartSchema(Schema):
     """The digest of the instructions that were read, and the question that the button offered."""
 
-    terms = fields.String(required=True)
+    instructions_digest = fields.String(required=True)
     position = fields.Integer(load_default=1)
 
 
@@ -65,7 +65,7 @@ def start(session_id: str) -> ResponseReturnValue:
     if record.state == State.INVITED:
         version_id = find_test(store, record.test).id
         briefing = Briefing(store.edition(version_id), store.clock(), record.extra_time_percent)
-        _check_terms(briefing, asked["terms"])
+        _check_instructions(briefing, asked["instructions_digest"])
         record = start_invitation(store, record, version_id, on_page=True)
     return _screen(caller, shown(store, record, asked["position"]))
 
@@ -84,9 +84,9 @@ def practice(name: str) -> ResponseReturnValue:
         briefing = Briefing(store.edition(practice_version(store, name)), store.clock())
     except Refusal:
         return not_found()
-    terms = _digest(_instructions(briefing))
+    digest = _digest(_instructions(briefing))
     return render_template(
-        "take/practice.html", briefing=briefing, stage=briefing.door, terms=terms
+        "take/practice.html", briefing=briefing, stage=briefing.door, instructions_digest=digest
     )
 
 
@@ -95,7 +95,7 @@ def start_practising(name: str) -> ResponseReturnValue:
     store = authorise(None, None).store
     version_id = practice_version(store, name)
     briefing = Briefing(store.edition(version_id), store.clock())
-    _check_terms(briefing, read_json(StartSchema())["terms"])
+    _check_instructions(briefing, read_json(StartSchema())["instructions_digest"])
     record, token, _ = start_practice(store, version_id, limit_practice_starts, on_page=True)
     return {"id": record.id, "token": token}, 201
 
@@ -126,7 +126,7 @@ def _screen(caller: Caller, record: Record) -> dict[str, Any]:
         "session": session,
         "html": html,
         "instructions_html": instructions,
-        "terms": _digest(instructions),
+        "instructions_digest": _digest(instructions),
         "title": briefing.title,
         "language": design.language,
         "examinee": None if design.practice else record.examinee,
@@ -158,7 +158,7 @@ def _digest(html: str) -> str:
     return sha256(html.encode()).hexdigest()
 
 
-def _check_terms(briefing: Briefing, read: str) -> None:
+def _check_instructions(briefing: Briefing, read: str) -> None:
     """Nobody starts under limits that they have not been shown."""
     if read != _digest(_instructions(briefing)):
         raise Refusal(Code.version_mismatch, "The instructions have changed. Read them again.")

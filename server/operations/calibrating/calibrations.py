@@ -50,7 +50,7 @@ def calibrated_zip(database: Database, job: Row[Any]) -> Iterator[bytes]:
 def save_calibration(database: Database, job_id: str, name: str, origin: Origin) -> Version | str:
     """Store the job's bank under a new name, or merge it into the bank that it began from.
 
-    If that needs a person's word, the result is the id of a draft.
+    If that needs confirmation, the result is the id of a draft.
     """
     check_name(name)
     return offload(database, _save, records.find_job(database, job_id), name, origin)

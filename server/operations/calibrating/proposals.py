@@ -73,7 +73,7 @@ class Conflict(NamedTuple):
     now: Stored | None
 
 
-class Standing(NamedTuple):
+class ProposalState(NamedTuple):
     """Where each of a proposal's changes stands in the bank's newest version.
 
     Those `accepted` have the version that took them, or None if they came in by another way. Each
@@ -111,19 +111,19 @@ def read_proposal(database: Database, job: Row[Any]) -> dict[str, Any]:
     return proposal
 
 
-def review_proposal(database: Database, job: Row[Any]) -> tuple[dict[str, Any], Standing]:
+def review_proposal(database: Database, job: Row[Any]) -> tuple[dict[str, Any], ProposalState]:
     """A proposal, and where it stands now. Call it by `offload`."""
     proposal = read_proposal(database, job)
-    return proposal, _standing(database, job.id, proposal, find_bank(database, proposal["bank"]))
+    return proposal, _proposal_state(
+        database, job.id, proposal, find_bank(database, proposal["bank"])
+    )
 
 
 def proposal_spreadsheet(database: Database, job: Row[Any], extension: str) -> bytes:
     """A row for each item that was judged. Call it by `offload`."""
-    proposal, standing = review_proposal(database, job)
+    proposal, state = review_proposal(database, job)
     headers = [name for name in proposal["items"][0] if name != "diff"]
-    rows = (
-        [*map(item.get, headers), standing.accepted.get(item["id"])] for item in proposal["items"]
-    )
+    rows = ([*map(item.get, headers), state.accepted.get(item["id"])] for item in proposal["items"])
     return spreadsheet_bytes(extension, [*headers, "accepted_in_version"], rows)
 
 
@@ -179,9 +179,9 @@ def _apply(
         raise Refusal(Code.proposal_outdated, "The test now uses another bank.")
     while True:
         newest = find_bank(database, name)
-        standing = _standing(database, job.id, proposal, newest)
-        _check_current(standing, picked, overriding)
-        due = {item: after for item, after in standing.due.items() if item in picked}
+        state = _proposal_state(database, job.id, proposal, newest)
+        _check_current(state, picked, overriding)
+        due = {item: after for item, after in state.due.items() if item in picked}
         before, published = stored_items(database, newest, picked), design
         if current and (design or due or not _is_in_use(database, current, before)):
             rows = (due.get(row.record["id"], row).record for row in read_items(database, newest))
@@ -201,14 +201,14 @@ def _apply(
             return number, list(due), published
 
 
-def _standing(
+def _proposal_state(
     database: Database, job_id: str, proposal: Mapping[str, Any], newest: Row[Any]
-) -> Standing:
+) -> ProposalState:
     began = find_bank(database, newest.name, proposal["bank_version"])
     diffs = {item["id"]: item["diff"] for item in proposal["items"] if item["diff"]}
     since, taken = differing_ids(database, began, newest), _taken(database, newest.name, job_id)
     base, theirs = (stored_items(database, own, {*diffs, *since}) for own in (began, newest))
-    standing, mine = Standing({}, {}, {}, []), dict(base)
+    state, mine = ProposalState({}, {}, {}, []), dict(base)
     for item, diff in diffs.items():
         then, now = base[item], theirs.get(item)
         cells = {name: change["to"] for name, change in diff.items()}
@@ -216,13 +216,13 @@ def _standing(
         left = {item: now} if now else {}
         merged = merge({item: then}, {item: mine[item]}, left, lambda _: Side.MINE)
         if merged.items == left or (item in taken and now != then):
-            standing.accepted[item] = taken.get(item)
+            state.accepted[item] = taken.get(item)
             continue
-        standing.due[item] = merged.items[item]
+        state.due[item] = merged.items[item]
         # A verdict rests on the item's question, measure and status, even where it changes none.
         if merged.conflicts or any(one.part in _JUDGED for one in merged.kept):
             key = Difference(item, WHOLE_ITEM, then, now or then).key
-            standing.conflicts[item] = Conflict(key, then, now)
+            state.conflicts[item] = Conflict(key, then, now)
 
     had_scale = any(item["old"] is not None for item in proposal["items"])
     for item in sorted(theirs.keys() & since):
@@ -231,8 +231,8 @@ def _standing(
         else:
             known = had_scale or not is_measured(theirs[item])
         if not known:
-            standing.remeasured.append(item)
-    return standing
+            state.remeasured.append(item)
+    return state
 
 
 def _taken(database: Database, name: str, job_id: str) -> dict[str, int]:
@@ -247,9 +247,9 @@ def _taken(database: Database, name: str, job_id: str) -> dict[str, int]:
     }
 
 
-def _check_current(standing: Standing, picked: set[str], overriding: Collection[str]) -> None:
+def _check_current(state: ProposalState, picked: set[str], overriding: Collection[str]) -> None:
     """Refuse changes to items that were edited since, or on a scale that may have moved."""
-    due = picked & standing.due.keys()
+    due = picked & state.due.keys()
     remedy = "Refresh again, or accept the other items without it."
     problems = [
         Problem(
@@ -258,13 +258,13 @@ def _check_current(standing: Standing, picked: set[str], overriding: Collection[
             f"item {quoted(item)}",
             code="edit_conflict",
         )
-        for item, conflict in standing.conflicts.items()
+        for item, conflict in state.conflicts.items()
         if item in due and not (conflict.now and conflict.key in overriding)
     ]
     message = "Its measure has changed since, so the scale may have too."
     problems += [
         Problem(message, "Refresh again.", f"item {quoted(item)}", code="edit_conflict")
-        for item in standing.remeasured
+        for item in state.remeasured
         if due and item not in due
     ]
     if problems:

@@ -1,6 +1,6 @@
 """A whole bank on its way to becoming a version: from an upload, or from a calibration.
 
-A draft that needs a person's word is held among the files of jobs. No job has its id, so it is
+A draft that needs confirmation is held among the files of jobs. No job has its id, so it is
 cleared away as their stray files are. All of this is long work: call it by `offload`.
 """
 
@@ -218,7 +218,7 @@ class Review:
 
 
 def submit_draft(database: Database, draft: Draft, bank: Bank, *, ask_first: bool) -> Version | str:
-    """Save a draft if that needs nobody's word. Otherwise hold it, and return its id.
+    """Save a draft if that needs no confirmation. Otherwise hold it, and return its id.
 
     Conflicts need one. With `ask_first`, so do losses, and a merge that keeps later changes.
     """

@@ -36,7 +36,7 @@ _CONFLICTS = {
 
 
 class Uploaded(NamedTuple):
-    """The `outcome` is a version, or else the id of a draft that waits for a person's word."""
+    """The `outcome` is a version, or else the id of a draft that waits for confirmation."""
 
     outcome: Version | str
     notes: list[str]
@@ -65,13 +65,15 @@ def upload_bank(
         if not review.is_stored():
             check_expected(review.newest, expected)
             if expected is None and review.newest:
-                merged, notes = _weigh(database, review, review.newest, stated=bool(origin.base))
+                merged, notes = _merge_or_refuse(
+                    database, review, review.newest, stated=bool(origin.base)
+                )
         store_images(database, bank.images.values(), draft.staged)
         if version := review.save_merged(merged) if merged else review.save_as_sent():
             return version, [*draft.notes, *(notes if version.created else ())]
 
 
-def _weigh(
+def _merge_or_refuse(
     database: Database, review: Review, latest: Row[Any], *, stated: bool
 ) -> tuple[Merge | None, list[str]]:
     """The merge to store, or None for the file as it is, with notes. Or else a refusal.

@@ -1,4 +1,4 @@
-"""An upload or a calibration that waits for a person's word: its conflicts, and what it removes."""
+"""An upload or a calibration that waits for confirmation: its conflicts, and what it removes."""
 
 from flask import Response, request, url_for
 

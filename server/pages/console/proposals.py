@@ -37,13 +37,13 @@ def submit(caller: Caller) -> Response:
 @pages.get("/proposals/<job_id>")
 def proposal(caller: Caller, job_id: str) -> Response:
     database, verdict = caller.store.database, request.args.get("verdict")
-    found, standing = offload(database, review_proposal, find_refresh(database, job_id))
+    found, state = offload(database, review_proposal, find_refresh(database, job_id))
     kept = [item for item in found["items"] if not item["diff"]]
     return render(
         "proposal",
         job_id=job_id,
         proposal=found,
-        standing=standing,
+        state=state,
         pilot=find_test(caller.store, found["test"]).design.get("pilot"),
         changes=[item for item in found["items"] if item["diff"]],
         verdicts=[name for name in found["counts"] if any(one["verdict"] == name for one in kept)],

@@ -17,7 +17,7 @@ class Page:
         reply = api("POST", "tests/quiz/invitations", data=roster, content_type="text/csv")
         (sent,) = reply.json["invitations"]
         self.api, self.id, self.token = api, sent["session"], sent["token"]
-        self.terms = self.screen()["terms"]
+        self.digest = self.screen()["instructions_digest"]
 
     def call(self, method, path, body=None):
         return self.api(method, f"/take/{self.id}/{path}", body, key=self.token)
@@ -26,7 +26,9 @@ class Page:
         return self.call("GET", "screen").json
 
     def start(self, position=1):
-        return self.call("POST", "start", {"terms": self.terms, "position": position})
+        return self.call(
+            "POST", "start", {"instructions_digest": self.digest, "position": position}
+        )
 
     def drawn(self, position):
         return self.call("PUT", f"drawn/{position}").json["session"]

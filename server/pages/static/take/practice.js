@@ -17,7 +17,7 @@ document.addEventListener("click", async (event) => {
   if (starting || !event.target.matches("button[data-start]")) return;
   starting = true;
   try {
-    const body = JSON.stringify({ terms: screen().dataset.terms });
+    const body = JSON.stringify({ instructions_digest: screen().dataset.instructionsDigest });
     const { id, token } = await request(start, { method: "POST", body });
     const link = new URL(`../take/${id}#${token}`, location.href.replace(/\/$/, ""));
     memory(`session ${id}`).write({ position: 1 }); // The instructions have been read.

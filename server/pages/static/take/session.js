@@ -158,7 +158,7 @@ function send(asked) {
 async function start(position) {
   say(byId("news"), "");
   try {
-    const body = JSON.stringify({ terms: test.terms, position });
+    const body = JSON.stringify({ instructions_digest: test.instructions_digest, position });
     const described = await call(`${urls.page}/start`, { method: "POST", body });
     started = true;
     await present(described);
